@@ -1,0 +1,74 @@
+package tool
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"sync"
+
+	"github.com/belay-go/belay/internal/schema"
+)
+
+// A Function is a [Set] of one tool that runs in this process. Set its fields
+// before its first use.
+type Function struct {
+	Spec
+	Handler Handler
+
+	err  error
+	once sync.Once
+	list *List
+}
+
+// Func makes a tool from a typed function. In must be a struct or a map; its
+// json tags name the parameters, its jsonschema tags describe them, and those
+// without omitempty or omitzero are required. A string or [*Result] is returned
+// to the model as it is, and any other Out as JSON.
+func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) *Function {
+	input, err := schema.For[In]()
+	return &Function{
+		Spec: Spec{Name: name, Description: description, InputSchema: input},
+		err:  err,
+		Handler: func(ctx context.Context, call *Call) (*Result, error) {
+			var in In
+			if len(call.Arguments) > 0 {
+				if err := json.Unmarshal(call.Arguments, &in); err != nil {
+					return nil, fmt.Errorf("invalid arguments: %w", err)
+				}
+			}
+			out, err := fn(ctx, in)
+			if err != nil {
+				return nil, err
+			}
+			return resultOf(out)
+		},
+	}
+}
+
+func resultOf(out any) (*Result, error) {
+	switch out := out.(type) {
+	case string:
+		return Text(out), nil
+	case *Result:
+		return out, nil
+	}
+	data, err := json.Marshal(out)
+	if err != nil {
+		return nil, fmt.Errorf("encode result: %w", err)
+	}
+	return &Result{Structured: data}, nil
+}
+
+// List returns the one tool.
+func (f *Function) List(context.Context) (*List, error) {
+	if f.err != nil {
+		return nil, fmt.Errorf("tool %q: %w", f.Name, f.err)
+	}
+	f.once.Do(func() { f.list = &List{Tools: []Spec{f.Spec}} })
+	return f.list, nil
+}
+
+// Call runs the handler.
+func (f *Function) Call(ctx context.Context, call *Call) (*Result, error) {
+	return f.Handler(ctx, call)
+}

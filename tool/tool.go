@@ -1,0 +1,102 @@
+// Package tool defines what a tool is, wherever it runs. A [Set] lists tools
+// and calls them; [Func] makes one from a typed Go function.
+package tool
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+)
+
+// A Set offers tools. It must be safe for concurrent use.
+type Set interface {
+	// List returns what the set offers now. An agent asks before every model
+	// request, so a set should return the same pointer until something changes.
+	// An error fails the run.
+	List(ctx context.Context) (*List, error)
+
+	// Call runs the tool that call.Server and call.Tool name. An agent shows an
+	// error to the model as a failed result, except for a [*Pause].
+	Call(ctx context.Context, call *Call) (*Result, error)
+}
+
+// A List is what a [Set] offers. It must not be changed once it is returned.
+type List struct {
+	Tools []Spec
+
+	// Instructions holds each server's advice to the model, by server name.
+	Instructions map[string]string
+
+	// Warnings tell the user what is missing from the list, and why.
+	Warnings []string
+}
+
+// FromServer returns the tools that came from the named MCP server, or from
+// any server if name is empty.
+func (l *List) FromServer(name string) []Spec {
+	var specs []Spec
+	for _, s := range l.Tools {
+		if s.Server != "" && (name == "" || s.Server == name) {
+			specs = append(specs, s)
+		}
+	}
+	return specs
+}
+
+// A Spec describes a tool.
+type Spec struct {
+	Name        string `json:"name"`             // as published to the model
+	Server      string `json:"server,omitempty"` // empty for a Go function
+	Tool        string `json:"tool,omitempty"`   // the server's own spelling; empty means Name
+	Approval    Mode   `json:"approval,omitempty"`
+	Description string `json:"description,omitempty"`
+
+	InputSchema  json.RawMessage `json:"inputSchema,omitempty"`
+	OutputSchema json.RawMessage `json:"outputSchema,omitempty"`
+	Annotations  json.RawMessage `json:"annotations,omitempty"` // as the server sent them
+
+	ReadOnly bool `json:"readOnly,omitempty"` // claims to change nothing; see [AskWrites]
+	Alone    bool `json:"alone,omitempty"`    // does not run beside other calls of its turn
+}
+
+// Fingerprint identifies the tool's definition: everything that its server
+// says about it. Key order and spacing in the schemas do not count.
+func (s *Spec) Fingerprint() string {
+	h := sha256.New()
+	fmt.Fprintf(h, "%q %t", s.Description, s.ReadOnly)
+	for _, raw := range []json.RawMessage{s.InputSchema, s.OutputSchema, s.Annotations} {
+		fmt.Fprintf(h, "\n%s", canonical(raw))
+	}
+	return hex.EncodeToString(h.Sum(nil)[:16])
+}
+
+// A Mode says whether a call needs a person's yes.
+type Mode string
+
+// The approval modes, from the loosest to the strictest. The empty Mode is
+// unset, and takes the default of the hub or agent.
+const (
+	Approve   Mode = "approve"    // runs unasked
+	AskWrites Mode = "ask-writes" // asks unless the tool is marked read-only
+	Ask       Mode = "ask"        // always asks
+	Deny      Mode = "deny"       // is not offered and never runs
+)
+
+// Valid reports whether m is unset or one of the four modes.
+func (m Mode) Valid() bool {
+	return m == "" || m == Approve || m == AskWrites || m == Ask || m == Deny
+}
+
+func canonical(raw json.RawMessage) []byte {
+	dec := json.NewDecoder(bytes.NewReader(raw))
+	dec.UseNumber()
+	var value any
+	if dec.Decode(&value) != nil {
+		return raw
+	}
+	sorted, _ := json.Marshal(value) // what was decoded always marshals
+	return sorted
+}
