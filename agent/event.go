@@ -1,0 +1,58 @@
+package agent
+
+import (
+	"encoding/json"
+
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+// An EventKind says what happened. Later releases may add kinds.
+type EventKind string
+
+// The kinds of [Event], with the fields that each sets.
+const (
+	EventText       EventKind = "text"       // Text: a piece of the model's turn
+	EventReasoning  EventKind = "reasoning"  // Text
+	EventRetry      EventKind = "retry"      // Text: why the turn starts again; its earlier pieces are void
+	EventTurnEnd    EventKind = "turnEnd"    // Turn
+	EventToolStart  EventKind = "toolStart"  // the call's fields
+	EventProgress   EventKind = "progress"   // the call's fields, and Progress
+	EventToolResult EventKind = "toolResult" // the call's fields, Text and IsError; also for a call that never started
+	EventHostedCall EventKind = "hostedCall" // the call's fields, Text and IsError
+	EventNote       EventKind = "note"       // Name and Value of a note that was set, such as the to-do list
+	EventSummary    EventKind = "summary"    // Text
+	EventWarning    EventKind = "warning"    // Text
+	EventDone       EventKind = "done"       // Result; always the last event
+)
+
+// An Event is something that happened during a run. Its texts come from models
+// and servers, and are untrusted.
+type Event struct {
+	Kind EventKind `json:"kind"`
+
+	// Agent and Thread tell a sub-agent's events from the main agent's, which have neither.
+	Agent  string `json:"agent,omitempty"`
+	Thread int    `json:"thread,omitempty"`
+
+	CallID    string          `json:"callId,omitempty"`
+	Name      string          `json:"name,omitempty"`
+	Server    string          `json:"server,omitempty"`
+	Tool      string          `json:"tool,omitempty"`
+	Arguments json.RawMessage `json:"arguments,omitempty"`
+
+	Text     string          `json:"text,omitempty"`
+	IsError  bool            `json:"isError,omitempty"`
+	Value    json.RawMessage `json:"value,omitempty"`
+	Progress *tool.Progress  `json:"progress,omitempty"`
+	Turn     *Turn           `json:"turn,omitempty"`
+	Result   *Result         `json:"result,omitempty"`
+}
+
+// A Turn sums up one model request.
+type Turn struct {
+	Stop   llm.Stop  `json:"stop"`
+	Usage  llm.Usage `json:"usage"`
+	Cost   llm.Cost  `json:"cost"`
+	Tokens int       `json:"tokens"` // how much of the window is in use; zero if not reported
+}

@@ -1,0 +1,43 @@
+package agent
+
+import (
+	"context"
+
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+// Middleware adds to an agent and its sub-agents. Every field is optional.
+// It keeps state in notes; see [ScopeOf].
+type Middleware struct {
+	Instructions string
+	Tools        []tool.Set // never deferred by tool search
+	Subagents    []Subagent // offered through the task tool
+	Summarize    bool       // turns [Config.Summarize] on
+
+	// WrapRun wraps a whole run. The input's Session is already set.
+	WrapRun func(next RunHandler) RunHandler
+
+	// WrapModel wraps each model request, summaries included. To change a
+	// request, pass on a copy: its messages and tools are shared.
+	WrapModel func(next llm.Handler) llm.Handler
+
+	// WrapTool wraps each call that the gate lets through. The innermost handler
+	// refuses another tool, arguments other than those that a person approved,
+	// and a second send.
+	WrapTool func(next tool.Handler) tool.Handler
+}
+
+// A RunHandler performs a run, as [Agent.Run] does.
+type RunHandler func(ctx context.Context, in Input) (*Result, error)
+
+// A Subagent takes tasks from the main agent, each in a conversation of its
+// own. It shares the main agent's tools, middleware, notes, gate and limits,
+// and cannot start sub-agents itself.
+type Subagent struct {
+	Name         string
+	Description  string // tells the main agent when to use it
+	Instructions string
+	Model        llm.Model  // nil for the main agent's
+	Tools        []tool.Set // beside the shared ones
+}

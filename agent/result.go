@@ -1,0 +1,74 @@
+package agent
+
+import (
+	"encoding/json"
+	"errors"
+
+	"github.com/belay-go/belay/llm"
+)
+
+// The reasons for a run to end early, beside those of packages llm and context.
+var (
+	ErrInvalidInput  = errors.New("invalid input")
+	ErrMaxTurns      = errors.New("turn limit reached")
+	ErrMaxCost       = errors.New("cost limit reached")
+	ErrCutOff        = errors.New("the answer was cut off at the output limit")
+	ErrRefused       = errors.New("the model refused")
+	ErrInvalidAnswer = errors.New("the answer does not fit the schema")
+
+	// ErrPaused comes only from [Answer]. For [Agent.Run] a pause is no error.
+	ErrPaused = errors.New("the run is waiting for a decision")
+)
+
+// A Status says where a session stands.
+type Status string
+
+// The statuses. A [Result] has one of the first five.
+const (
+	StatusDone        Status = "done"
+	StatusPaused      Status = "paused" // waiting for a person
+	StatusLimit       Status = "limit"  // out of turns, money, window or time
+	StatusFailed      Status = "failed"
+	StatusInterrupted Status = "interrupted"
+	StatusRunning     Status = "running"
+	StatusReady       Status = "ready" // has input from [Submit] that no run has taken up
+)
+
+// A Result reports one run, also one that ended early. The counts cover this
+// run alone, with its sub-agents and summaries.
+type Result struct {
+	Session string          `json:"session"`
+	Status  Status          `json:"status"`
+	Output  string          `json:"output"`         // the answer; empty unless the run is done
+	Data    json.RawMessage `json:"data,omitempty"` // the validated answer, if there was a schema
+
+	ToolsUsed   []ToolUse    `json:"toolsUsed"`
+	HostedCalls []HostedCall `json:"hostedCalls"`
+	Pending     []Pending    `json:"pending"`
+
+	Usage    llm.Usage `json:"usage"`
+	Cost     llm.Cost  `json:"cost"`
+	Turns    int       `json:"turns"`
+	Warnings []string  `json:"warnings"`
+
+	// Messages is the whole conversation so far. It must not be changed.
+	Messages []*llm.Message `json:"-"`
+
+	// Err is the error that came with this result.
+	Err error `json:"-"`
+}
+
+// A ToolUse counts the calls that reached one tool.
+type ToolUse struct {
+	Name   string `json:"name"`
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+	Calls  int    `json:"calls"`
+	Errors int    `json:"errors"`
+}
+
+// A HostedCall is a call that the provider made.
+type HostedCall struct {
+	Server string `json:"server"`
+	Tool   string `json:"tool"`
+}

@@ -1,0 +1,78 @@
+package agent
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/belay-go/belay/llm"
+)
+
+// The errors of a [Store].
+var (
+	ErrBusy      = errors.New("the session is in use by another run")
+	ErrNotFound  = errors.New("not found")
+	ErrLeaseLost = errors.New("the session's lease was lost")
+)
+
+// A Store keeps sessions: for each, a list of entries that only grows, and
+// blobs. It sees only bytes. Whoever can write to it can forge an approval.
+// A session exists once it has an entry.
+type Store interface {
+	// Open takes the session's lease, or fails at once with [ErrBusy]. The lease
+	// lasts until Close, whatever becomes of ctx; that of a dead holder is free
+	// within 10 seconds.
+	Open(ctx context.Context, id string) (Journal, error)
+
+	// Read returns the session's entries, or [ErrNotFound]. It needs no lease.
+	Read(ctx context.Context, id string) ([][]byte, error)
+
+	// List returns the matching sessions, the latest update first. A running
+	// session whose lease nobody holds counts as [StatusInterrupted].
+	List(ctx context.Context, filter Filter) ([]SessionInfo, error)
+
+	// Delete removes a session and its blobs, or fails with [ErrNotFound] or [ErrBusy].
+	Delete(ctx context.Context, id string) error
+}
+
+// A Journal is a session under lease. It must be safe for concurrent use. Once
+// the lease is lost or closed, every write fails with [ErrLeaseLost].
+type Journal interface {
+	// Append durably adds all of the entries or none, and replaces the session's
+	// info. The store may keep the slices.
+	Append(ctx context.Context, info SessionInfo, entries ...[]byte) error
+
+	// PutBlob stores data under key, in place of any earlier value.
+	PutBlob(ctx context.Context, key string, data []byte) error
+
+	// Blob returns what PutBlob stored, or [ErrNotFound].
+	Blob(ctx context.Context, key string) ([]byte, error)
+
+	// Lost is closed if the lease is lost. It is nil if that cannot happen.
+	Lost() <-chan struct{}
+
+	// Close gives up the lease.
+	Close() error
+}
+
+// SessionInfo is what a listing shows of a session. The agent sets every field.
+type SessionInfo struct {
+	ID      string    `json:"id"`
+	Owner   string    `json:"owner,omitempty"`
+	Status  Status    `json:"status"`
+	Title   string    `json:"title"` // the start of the first prompt
+	Model   string    `json:"model"` // of the latest turn
+	Cost    llm.Cost  `json:"cost"`
+	Entries int       `json:"entries"` // the journal's length
+	Created time.Time `json:"created"` // in UTC, to the millisecond
+	Updated time.Time `json:"updated"`
+}
+
+// A Filter selects sessions. A zero field matches all.
+type Filter struct {
+	ID     string
+	Owner  string
+	Status Status
+	Before time.Time // last updated before this
+	Limit  int
+}
