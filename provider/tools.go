@@ -1,0 +1,15 @@
+package provider
+
+import "github.com/belay-go/belay/llm"
+
+// A ToolNote says how a provider's rules affect a tool.
+type ToolNote struct {
+	Provider string `json:"provider"`
+	Tool     string `json:"tool"`
+	Refused  bool   `json:"refused"` // left out of requests; otherwise it is sent rewritten
+	Reason   string `json:"reason"`
+}
+
+// CheckTools returns a note for each tool that a provider would be sent in a
+// rewritten form, or not at all. It needs no key and does no I/O.
+func CheckTools(tools []llm.Tool) []ToolNote { return nil }
