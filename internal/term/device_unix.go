@@ -1,0 +1,46 @@
+//go:build unix
+
+package term
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"os"
+	"time"
+
+	"golang.org/x/sys/unix"
+)
+
+const (
+	inputDevice  = "/dev/tty"
+	outputDevice = "/dev/tty"
+)
+
+func enableANSI(*os.File) bool { return true }
+
+// readTerminal reads once, unless ctx ends or a non-zero wait passes first.
+// It uses select because macOS cannot poll /dev/tty in any other way.
+func readTerminal(ctx context.Context, f *os.File, buf []byte, wait time.Duration) (int, error) {
+	const step = 50 * time.Millisecond // between looks at ctx
+	fd := int(f.Fd())
+	if fd >= unix.FD_SETSIZE {
+		return 0, unix.EMFILE
+	}
+	timeout := min(cmp.Or(wait, step), step)
+	for start := time.Now(); ctx.Err() == nil; {
+		var ready unix.FdSet
+		ready.Set(fd)
+		n, err := unix.Select(fd+1, &ready, nil, nil, new(unix.NsecToTimeval(timeout.Nanoseconds())))
+		switch {
+		case errors.Is(err, unix.EINTR):
+		case err != nil:
+			return 0, err
+		case n > 0:
+			return f.Read(buf)
+		case wait > 0 && time.Since(start) >= wait:
+			return 0, os.ErrDeadlineExceeded
+		}
+	}
+	return 0, ctx.Err()
+}

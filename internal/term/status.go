@@ -1,0 +1,74 @@
+package term
+
+import (
+	"fmt"
+	"slices"
+	"time"
+)
+
+// A Status is a few lines that stay below all other output until Stop. It shows
+// only if standard error is a terminal that can redraw.
+type Status struct {
+	on    *Stream
+	since time.Time
+	rows  []Row // guarded by the screen's lock
+}
+
+// A Row is one line of a [Status]. It is cut to fit the terminal.
+type Row struct {
+	Text  string    // already escaped
+	Since time.Time // if set, the row has a spinner and the time since then
+}
+
+// Status shows text, which may be untrusted, beside a spinner.
+func (t *Terminal) Status(text string) *Status {
+	s := &Status{on: t.Err, since: time.Now()}
+	s.Set(text)
+	if s.on.ansi {
+		t.screen.mu.Lock()
+		defer t.screen.mu.Unlock()
+		t.screen.statuses = append(t.screen.statuses, s)
+		if !t.screen.ticking {
+			t.screen.animate() // from the next frame on, so that quick work does not flicker
+		}
+	}
+	return s
+}
+
+// Set replaces the text. With none, nothing shows.
+func (s *Status) Set(text string) {
+	if text == "" {
+		s.SetRows(nil)
+		return
+	}
+	s.SetRows([]Row{{EscapeLine(text), s.since}})
+}
+
+// SetRows replaces all that the status shows, from the next frame or write on.
+func (s *Status) SetRows(rows []Row) {
+	s.on.screen.mu.Lock()
+	defer s.on.screen.mu.Unlock()
+	s.rows = rows
+}
+
+// Stop removes the status. It may be called more than once.
+func (s *Status) Stop() {
+	screen := s.on.screen
+	screen.change(func() {
+		screen.statuses = slices.DeleteFunc(screen.statuses, func(other *Status) bool { return other == s })
+	})
+}
+
+func (r Row) render(on *Stream, width int) string {
+	if r.Since.IsZero() {
+		return Truncate(r.Text, width)
+	}
+	frames := []rune("⠋⠙⠹⠸⠼⠴⠦⠧⠇⠏")
+	elapsed := max(time.Since(r.Since), 0)
+	spinner := on.Paint(Cyan, string(frames[int(elapsed/frameTime)%len(frames)]))
+	clock := ""
+	if elapsed >= time.Second {
+		clock = fmt.Sprintf(" %v", elapsed.Truncate(time.Second))
+	}
+	return Truncate(spinner+" "+Truncate(r.Text, width-2-len(clock))+on.Paint(Dim, clock), width)
+}
