@@ -1,0 +1,113 @@
+// Package rank finds the tools that fit a plain-language query. It uses BM25F
+// over names, descriptions and parameters, with a small thesaurus.
+package rank
+
+import (
+	"cmp"
+	"maps"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/belay-go/belay/internal/toolname"
+	"github.com/belay-go/belay/tool"
+)
+
+// The customary BM25 constants.
+const (
+	saturation = 1.2  // k1
+	lengthBias = 0.75 // b
+)
+
+// A field is one kind of text about a tool.
+type field struct {
+	weight float64
+	text   func(*tool.Spec) string
+}
+
+func fields() []field {
+	return []field{
+		{3, func(s *tool.Spec) string { return cmp.Or(s.Tool, s.Name) }},
+		{1, func(s *tool.Spec) string { return s.Server }},
+		{1, func(s *tool.Spec) string { return s.Description }},
+		{0.5, func(s *tool.Spec) string { return parameterText(s.InputSchema) }},
+	}
+}
+
+// An Index ranks a fixed list of tools. It is safe for concurrent use.
+type Index struct {
+	frequency map[string]map[int]float64 // term, tool: weighted and normalized for length
+	named     map[string][]int           // by the normalized form of either spelling
+	names     []string
+	synonyms  map[string][]string
+}
+
+// New indexes tools.
+func New(tools []tool.Spec) *Index {
+	known := stems{}
+	x := &Index{synonyms: known.synonyms(), frequency: map[string]map[int]float64{}, named: map[string][]int{}}
+	for i, t := range tools {
+		x.names = append(x.names, t.Name)
+		for _, name := range slices.Compact([]string{toolname.Normalize(t.Name), toolname.Normalize(cmp.Or(t.Tool, t.Name))}) {
+			x.named[name] = append(x.named[name], i)
+		}
+	}
+	for _, f := range fields() {
+		texts, total := make([][]string, len(tools)), 0
+		for i := range tools {
+			texts[i] = known.terms(f.text(&tools[i]))
+			total += len(texts[i])
+		}
+		for i, terms := range texts {
+			relativeLength := float64(len(terms)) * float64(len(tools)) / float64(max(total, 1))
+			for _, term := range terms {
+				if x.frequency[term] == nil {
+					x.frequency[term] = map[int]float64{}
+				}
+				x.frequency[term][i] += f.weight / (1 - lengthBias + lengthBias*relativeLength)
+			}
+		}
+	}
+	return x
+}
+
+// Search returns the positions of up to limit tools that match, the best first.
+// A tool whose name is the query leads, and ties go to the earlier tool.
+func (x *Index) Search(query string, limit int) []int {
+	scores := map[int]float64{}
+	terms := stems{}.terms(query)
+	slices.Sort(terms)
+	for _, term := range slices.Compact(terms) {
+		for i, score := range x.match(term) {
+			scores[i] += score
+		}
+	}
+	query = strings.TrimSpace(query)
+	for _, i := range x.named[toolname.Normalize(query)] {
+		scores[i] = math.MaxFloat64
+		if x.names[i] == query {
+			scores[i] = math.Inf(1)
+		}
+	}
+	best := slices.SortedFunc(maps.Keys(scores), func(a, b int) int {
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), a-b)
+	})
+	return best[:min(max(limit, 0), len(best))]
+}
+
+// match scores each tool by its best match for term or a synonym.
+func (x *Index) match(term string) map[int]float64 {
+	scores := map[int]float64{}
+	try := func(term string, weight float64) {
+		matches := x.frequency[term]
+		rarity := math.Log(1 + (float64(len(x.names)-len(matches))+0.5)/(float64(len(matches))+0.5))
+		for i, frequency := range matches {
+			scores[i] = max(scores[i], weight*rarity*frequency/(saturation+frequency))
+		}
+	}
+	try(term, 1)
+	for _, synonym := range x.synonyms[term] {
+		try(synonym, synonymWeight)
+	}
+	return scores
+}
