@@ -11,4 +11,5 @@ require (
 )
 
 require github.com/clipperhouse/uax29/v2 v2.7.0 // indirect
-require github.com/kljensen/snowball v0.10.0 // indirect
+
+require github.com/kljensen/snowball v0.10.0
