@@ -1,0 +1,120 @@
+package sqlstore
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"fmt"
+	"sync"
+
+	"github.com/belay-go/belay/agent"
+)
+
+// sessionLease starts the name of a session's lease.
+const sessionLease = "session/"
+
+// Open takes the session's lease, or fails with [agent.ErrBusy]. An id, an
+// owner and a blob's key can each have up to 400 bytes.
+func (s *Store) Open(ctx context.Context, id string) (agent.Journal, error) {
+	if err := checkKey("session's id", id); err != nil {
+		return nil, err
+	}
+	l, err := s.acquire(ctx, sessionLease+escape(id))
+	if err != nil {
+		return nil, err
+	}
+	return &journal{lease: l, id: escape(id)}, nil
+}
+
+type journal struct {
+	lease     *lease
+	id        string // escaped
+	appending sync.Mutex
+}
+
+func (j *journal) Append(ctx context.Context, info agent.SessionInfo, entries ...[]byte) error {
+	if err := checkKey("owner", info.Owner); err != nil {
+		return err
+	}
+	j.appending.Lock()
+	defer j.appending.Unlock()
+
+	errStored := errors.New("already stored")
+	tried := -1 // the position at which the last attempt wrote
+	err := j.lease.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		length, err := j.putInfo(ctx, tx, info, len(entries))
+		if err != nil {
+			return err
+		}
+		first := length - len(entries)
+		if tried >= 0 && first > tried {
+			return errStored // the last commit went through, and only its answer was lost
+		}
+		tried = first
+		for i, data := range entries {
+			_, err := tx.ExecContext(ctx, `INSERT INTO belay_entries (session, position, checksum, data) VALUES ($1, $2, $3, $4)`,
+				j.id, first+i, checksum(data), notNull(data))
+			if err != nil {
+				return err
+			}
+		}
+		return nil
+	})
+	if errors.Is(err, errStored) {
+		return nil
+	}
+	return err
+}
+
+// putInfo replaces the session's row and returns the journal's new length.
+func (j *journal) putInfo(ctx context.Context, tx *sql.Tx, info agent.SessionInfo, added int) (length int, err error) {
+	err = tx.QueryRowContext(ctx, `
+		INSERT INTO belay_sessions AS old (id, owner, status, title, model, cost, cost_known, entries, created, updated)
+		VALUES ($1, $2, $3, $4, $5, $6, $7, $8, $9, $10)
+		ON CONFLICT (id) DO UPDATE SET
+			owner = excluded.owner, status = excluded.status, title = excluded.title, model = excluded.model,
+			cost = excluded.cost, cost_known = excluded.cost_known, entries = old.entries + excluded.entries,
+			created = excluded.created, updated = excluded.updated
+		RETURNING entries`,
+		j.id, escape(info.Owner), escape(string(info.Status)), escape(info.Title), escape(info.Model),
+		info.Cost.USD, info.Cost.Known, added, info.Created.UnixMilli(), info.Updated.UnixMilli(),
+	).Scan(&length)
+	return length, err
+}
+
+func (j *journal) PutBlob(ctx context.Context, key string, data []byte) error {
+	if err := checkKey("blob's key", key); err != nil {
+		return err
+	}
+	return j.lease.write(ctx, func(ctx context.Context, tx *sql.Tx) error {
+		_, err := tx.ExecContext(ctx, `
+			INSERT INTO belay_blobs (session, name, checksum, data) VALUES ($1, $2, $3, $4)
+			ON CONFLICT (session, name) DO UPDATE SET checksum = excluded.checksum, data = excluded.data`,
+			j.id, escape(key), checksum(data), notNull(data))
+		return err
+	})
+}
+
+func (j *journal) Blob(ctx context.Context, key string) (data []byte, err error) {
+	s := j.lease.store
+	err = s.read(ctx, func(ctx context.Context) error {
+		var sum int64
+		err := s.db.QueryRowContext(ctx, `SELECT checksum, data FROM belay_blobs WHERE session = $1 AND name = $2`,
+			j.id, escape(key)).Scan(&sum, &data)
+		switch {
+		case errors.Is(err, sql.ErrNoRows):
+			return agent.ErrNotFound
+		case err == nil && sum != checksum(data):
+			return fmt.Errorf("%w: blob %q of session %q", errDamaged, key, unescape(j.id))
+		}
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	return data, nil
+}
+
+func (j *journal) Lost() <-chan struct{} { return j.lease.lost }
+
+func (j *journal) Close() error { return j.lease.release() }
