@@ -1,3 +1,9 @@
 package main
 
-func main() {}
+import (
+	"os"
+
+	"github.com/belay-go/belay/internal/cli"
+)
+
+func main() { os.Exit(cli.Main()) }

@@ -1,0 +1,105 @@
+// Package cli is the belay command. Each command is a method of app that
+// builds a cobra.Command and returns errors; exitCode turns them into numbers.
+package cli
+
+import (
+	"context"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"os"
+	"slices"
+	"strings"
+	"sync"
+
+	"github.com/belay-go/belay/secret"
+)
+
+// An app is one invocation of belay. It sets up nothing until a command asks.
+type app struct {
+	stdin  *os.File
+	stdout *output  // data
+	stderr *os.File // everything else
+
+	json    bool // --json
+	verbose bool // --verbose
+
+	// mask knows the credentials that the command has read.
+	mask secret.Masker
+
+	mu          sync.Mutex
+	cleanups    []func()
+	onInterrupt context.CancelFunc // takes the next Ctrl-C in place of the command
+}
+
+// Main runs the command that os.Args names, and returns its exit code.
+func Main() int {
+	ctx, cancel := context.WithCancel(context.Background())
+	defer cancel()
+	a := &app{stdin: os.Stdin, stdout: &output{file: os.Stdout, failed: cancel}, stderr: os.Stderr}
+	defer a.watchSignals(cancel)()
+
+	err := a.execute(ctx, os.Args[1:])
+	a.cleanUp()
+	if werr := a.stdout.writeError(); werr != nil {
+		err = werr
+	}
+	a.report(err)
+	return exitCode(err)
+}
+
+// atExit registers f to run before the process ends, also on a signal. The
+// last registered runs first. f must not block for long.
+func (a *app) atExit(f func()) {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cleanups = append(a.cleanups, sync.OnceFunc(f))
+}
+
+func (a *app) cleanUp() {
+	a.mu.Lock()
+	cleanups := slices.Clone(a.cleanups)
+	a.mu.Unlock()
+	for _, f := range slices.Backward(cleanups) {
+		f()
+	}
+}
+
+// logger returns the debug log, which is silent without --verbose.
+func (a *app) logger() *slog.Logger {
+	if !a.verbose {
+		return slog.New(slog.DiscardHandler)
+	}
+	// The text handler quotes control characters, so servers cannot drive the terminal.
+	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+}
+
+// printf writes data to standard output. Like notef and warnf, it escapes
+// whatever could drive a terminal.
+func (a *app) printf(format string, args ...any) {
+	fmt.Fprint(a.stdout, safe(fmt.Sprintf(format, args...)))
+}
+
+// notef writes a line for the user to standard error.
+func (a *app) notef(format string, args ...any) {
+	fmt.Fprintln(a.stderr, safe(a.mask.Text(fmt.Sprintf(format, args...))))
+}
+
+func (a *app) warnf(format string, args ...any) {
+	a.notef("warning: "+format, args...)
+}
+
+// printJSON writes v to standard output, indented.
+func (a *app) printJSON(v any) error { return a.encode(v, "  ") }
+
+func (a *app) encode(v any, indent string) error {
+	var text strings.Builder
+	enc := json.NewEncoder(&text)
+	enc.SetEscapeHTML(false)
+	enc.SetIndent("", indent)
+	if err := enc.Encode(v); err != nil {
+		return err
+	}
+	_, err := fmt.Fprint(a.stdout, safeJSON(text.String()))
+	return err
+}

@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/mcphub"
+)
+
+// Scripts depend on these numbers.
+const (
+	exitOK          = 0
+	exitFailed      = 1
+	exitUsage       = 2
+	exitPaused      = 3
+	exitNeedsUser   = 4 // a server needs sign-in or trust
+	exitLimit       = 5
+	exitInterrupted = 130
+)
+
+// errUntrusted marks a server that waits for "belay trust".
+var errUntrusted = errors.New("not trusted")
+
+// A usageError is a fault in the command line or the config.
+type usageError struct{ error }
+
+func (e usageError) Unwrap() error { return e.error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// exitQuietly ends a command that has already said what happened.
+type exitQuietly int
+
+func (e exitQuietly) Error() string { return fmt.Sprintf("exit status %d", int(e)) }
+
+func exitCode(err error) int {
+	if code, ok := errors.AsType[exitQuietly](err); ok {
+		return int(code)
+	}
+	_, usage := errors.AsType[usageError](err)
+	switch {
+	case err == nil:
+		return exitOK
+	case errors.Is(err, context.Canceled):
+		return exitInterrupted
+	case isAny(err, mcphub.ErrNeedsLogin, errUntrusted):
+		return exitNeedsUser
+	case usage, isAny(err, agent.ErrInvalidInput, agent.ErrDecided, agent.ErrNotFound):
+		return exitUsage
+	case errors.Is(err, agent.ErrPaused):
+		return exitPaused
+	case isAny(err, agent.ErrMaxTurns, agent.ErrMaxCost, agent.ErrCutOff, llm.ErrContextWindow):
+		return exitLimit
+	}
+	return exitFailed
+}
+
+func isAny(err error, targets ...error) bool {
+	for _, target := range targets {
+		if errors.Is(err, target) {
+			return true
+		}
+	}
+	return false
+}
+
+// report tells the user why the command failed.
+func (a *app) report(err error) {
+	_, quiet := errors.AsType[exitQuietly](err)
+	switch {
+	case err == nil || quiet:
+	case errors.Is(err, context.Canceled):
+		a.notef("belay: interrupted")
+	default:
+		a.notef("belay: %v", err)
+	}
+}

@@ -1,0 +1,71 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"runtime/debug"
+	"strings"
+
+	"github.com/spf13/cobra"
+)
+
+// version is set by the release script's linker flags.
+var version string
+
+func buildVersion() string {
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return cmp.Or(info.Main.Version, "(devel)")
+	}
+	return version
+}
+
+func (a *app) rootCommand() *cobra.Command {
+	root := &cobra.Command{
+		Use:   "belay",
+		Short: "Let any model use any MCP server",
+		Long: `belay lets any model use any MCP server: many servers at once, with approvals,
+bounded cost and no leaked credentials.`,
+		Example: `  belay demo
+  belay servers import
+  belay run "What does this project do?" --files .`,
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	root.SetVersionTemplate("belay {{.Version}}\n")
+	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "log MCP traffic and servers' stderr")
+
+	root.AddCommand(
+	// One line for each command.
+	)
+	return root
+}
+
+// jsonFlag gives cmd the --json flag, which sets a.json.
+func (a *app) jsonFlag(cmd *cobra.Command) {
+	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
+}
+
+// execute runs one command. What cobra refuses before the command's own code
+// starts is a usage error.
+func (a *app) execute(ctx context.Context, args []string) error {
+	root := a.rootCommand()
+	root.SetArgs(args)
+	root.SetIn(a.stdin)
+	root.SetOut(a.stdout)
+	root.SetErr(a.stderr)
+	started := false
+	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
+		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
+		started = err == nil
+		return err
+	}
+	cmd, err := root.ExecuteContextC(ctx)
+	if err != nil && !started {
+		return usagef("%s; see \"%s --help\"", oneLine(err.Error()), cmd.CommandPath())
+	}
+	return err
+}
+
+func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

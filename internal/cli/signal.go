@@ -1,0 +1,65 @@
+package cli
+
+import (
+	"context"
+	"os"
+	"os/signal"
+	"syscall"
+)
+
+// watchSignals cancels the command at the first signal. At the second it stops
+// waiting for the command, but still cleans up: child servers have process
+// groups of their own, and would outlive a plain exit.
+func (a *app) watchSignals(cancel context.CancelFunc) (stop func()) {
+	// Being notified makes a write to a closed stdout fail instead of ending the
+	// process. Ignoring the signal would too, but children would inherit that.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	signals := make(chan os.Signal, 2)
+	for _, sig := range []os.Signal{os.Interrupt, syscall.SIGTERM, syscall.SIGHUP} {
+		if !signal.Ignored(sig) { // as under nohup
+			signal.Notify(signals, sig)
+		}
+	}
+	done := make(chan struct{})
+	go func() {
+		for cancelled := false; ; {
+			select {
+			case <-done:
+				return
+			case sig := <-signals:
+				if sig == os.Interrupt && a.divertInterrupt() {
+					continue
+				}
+				if cancelled {
+					a.cleanUp()
+					os.Exit(exitInterrupted)
+				}
+				cancelled = true
+				cancel()
+			}
+		}
+	}()
+	return func() { close(done) }
+}
+
+// interruptible returns a context that the next Ctrl-C cancels, leaving the
+// command itself running.
+func (a *app) interruptible(ctx context.Context) (_ context.Context, release func()) {
+	ctx, cancel := context.WithCancel(ctx)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.onInterrupt = cancel
+	return ctx, func() { a.divertInterrupt() }
+}
+
+func (a *app) divertInterrupt() bool {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	if a.onInterrupt == nil {
+		return false
+	}
+	a.onInterrupt()
+	a.onInterrupt = nil
+	return true
+}
