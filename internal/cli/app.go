@@ -3,23 +3,23 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
 	"slices"
-	"strings"
 	"sync"
 
+	"github.com/belay-go/belay/internal/term"
 	"github.com/belay-go/belay/secret"
 )
 
 // An app is one invocation of belay. It sets up nothing until a command asks.
 type app struct {
-	stdin  *os.File
-	stdout *output  // data
-	stderr *os.File // everything else
+	term  *term.Terminal // Out takes data, and Err everything else
+	stdin *os.File
 
 	json    bool // --json
 	verbose bool // --verbose
@@ -36,12 +36,14 @@ type app struct {
 func Main() int {
 	ctx, cancel := context.WithCancel(context.Background())
 	defer cancel()
-	a := &app{stdin: os.Stdin, stdout: &output{file: os.Stdout, failed: cancel}, stderr: os.Stderr}
+	out := &output{file: os.Stdout, failed: cancel}
+	a := &app{term: term.New(os.Stdin, out.writer(), os.Stderr), stdin: os.Stdin}
+	a.atExit(a.term.Close)
 	defer a.watchSignals(cancel)()
 
 	err := a.execute(ctx, os.Args[1:])
 	a.cleanUp()
-	if werr := a.stdout.writeError(); werr != nil {
+	if werr := out.writeError(); werr != nil {
 		err = werr
 	}
 	a.report(err)
@@ -71,18 +73,18 @@ func (a *app) logger() *slog.Logger {
 		return slog.New(slog.DiscardHandler)
 	}
 	// The text handler quotes control characters, so servers cannot drive the terminal.
-	return slog.New(slog.NewTextHandler(a.stderr, &slog.HandlerOptions{Level: slog.LevelDebug}))
+	return slog.New(slog.NewTextHandler(a.term.Err, &slog.HandlerOptions{Level: slog.LevelDebug}))
 }
 
 // printf writes data to standard output. Like notef and warnf, it escapes
 // whatever could drive a terminal.
 func (a *app) printf(format string, args ...any) {
-	fmt.Fprint(a.stdout, safe(fmt.Sprintf(format, args...)))
+	fmt.Fprint(a.term.Out, term.Escape(fmt.Sprintf(format, args...)))
 }
 
 // notef writes a line for the user to standard error.
 func (a *app) notef(format string, args ...any) {
-	fmt.Fprintln(a.stderr, safe(a.mask.Text(fmt.Sprintf(format, args...))))
+	fmt.Fprintln(a.term.Err, term.Escape(a.mask.Text(fmt.Sprintf(format, args...))))
 }
 
 func (a *app) warnf(format string, args ...any) {
@@ -93,13 +95,13 @@ func (a *app) warnf(format string, args ...any) {
 func (a *app) printJSON(v any) error { return a.encode(v, "  ") }
 
 func (a *app) encode(v any, indent string) error {
-	var text strings.Builder
+	var text bytes.Buffer
 	enc := json.NewEncoder(&text)
 	enc.SetEscapeHTML(false)
 	enc.SetIndent("", indent)
 	if err := enc.Encode(v); err != nil {
 		return err
 	}
-	_, err := fmt.Fprint(a.stdout, safeJSON(text.String()))
+	_, err := a.term.Out.Write(term.EscapeJSON(text.Bytes()))
 	return err
 }

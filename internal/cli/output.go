@@ -3,9 +3,12 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"sync/atomic"
 	"syscall"
+
+	xterm "golang.org/x/term"
 )
 
 // An output is standard output. Its first failed write stops the command, so
@@ -25,8 +28,13 @@ func (o *output) Write(p []byte) (int, error) {
 	return n, err
 }
 
-// Fd lets callers ask whether the output is a terminal.
-func (o *output) Fd() uintptr { return o.file.Fd() }
+// writer returns o, or the bare file if it is a terminal, whose end is a SIGHUP.
+func (o *output) writer() io.Writer {
+	if xterm.IsTerminal(int(o.file.Fd())) {
+		return o.file
+	}
+	return o
+}
 
 // writeError returns how the command ends if a write has failed.
 func (o *output) writeError() error {
