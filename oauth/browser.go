@@ -1,0 +1,143 @@
+package oauth
+
+import (
+	"context"
+	"crypto/subtle"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"net/http"
+	"net/url"
+	"strconv"
+	"strings"
+	"sync"
+)
+
+var errAbandoned = errors.New("nobody finished it within 10 minutes; if the issuer's page showed an unknown client, log out and in again")
+
+// signInByBrowser sends the user to the issuer, and waits for the redirect to
+// reach a loopback port or to be pasted.
+func (a *Authorizer) signInByBrowser(ctx context.Context, p *plan) (*grant, error) {
+	release, err := acquire(ctx, a.person)
+	if err != nil {
+		return nil, err
+	}
+	defer release()
+	listener, err := listen(p)
+	if err != nil {
+		return nil, err
+	}
+	defer listener.Close()
+	f, page, err := a.start(ctx, p, "http://"+listener.Addr().String()+"/callback")
+	if err != nil {
+		return nil, err
+	}
+	redirect, err := a.awaitRedirect(ctx, listener, f, page)
+	if err != nil {
+		return nil, err
+	}
+	return a.finish(ctx, f, redirect)
+}
+
+// listen prefers the port of an earlier registration, since many issuers match
+// redirect URLs exactly.
+func listen(p *plan) (net.Listener, error) {
+	if port := p.server.OAuth.CallbackPort; port != 0 {
+		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
+		if err != nil {
+			return nil, fmt.Errorf("callback port %d cannot be used; free it or configure another: %w", port, err)
+		}
+		return listener, nil
+	}
+	if p.registered != nil {
+		if u, err := url.Parse(p.registered.RedirectURL); err == nil && u.Hostname() == "127.0.0.1" {
+			if listener, err := net.Listen("tcp", u.Host); err == nil {
+				return listener, nil
+			}
+		}
+	}
+	return net.Listen("tcp", "127.0.0.1:0")
+}
+
+func (f *flow) answeredBy(redirect url.Values) bool {
+	return subtle.ConstantTimeCompare([]byte(redirect.Get("state")), []byte(f.State)) == 1
+}
+
+func (a *Authorizer) awaitRedirect(ctx context.Context, listener net.Listener, f *flow, page string) (url.Values, error) {
+	var helpers sync.WaitGroup
+	defer helpers.Wait()
+	ctx, cancel := context.WithDeadlineCause(ctx, f.Expires, errAbandoned)
+	defer cancel()
+
+	type outcome struct {
+		redirect url.Values
+		err      error
+	}
+	first := make(chan outcome, 1)
+	offer := func(redirect url.Values, err error) {
+		select {
+		case first <- outcome{redirect, err}:
+		default:
+		}
+	}
+	server := &http.Server{
+		Handler:           callback(f, func(redirect url.Values) { offer(redirect, nil) }),
+		ReadHeaderTimeout: requestTimeout,
+		ErrorLog:          slog.NewLogLogger(a.cfg.Logger.Handler(), slog.LevelDebug),
+	}
+	defer server.Close()
+	helpers.Go(func() { _ = server.Serve(listener) })
+
+	if err := a.cfg.OpenURL(ctx, f.Server, page); err != nil {
+		return nil, err
+	}
+	if a.cfg.ReadRedirect != nil {
+		helpers.Go(func() {
+			if pasted, err := a.cfg.ReadRedirect(ctx); err == nil {
+				offer(parsePasted(f, pasted))
+			}
+		})
+	}
+	select {
+	case got := <-first:
+		return got.redirect, got.err
+	case <-ctx.Done():
+		return nil, context.Cause(ctx)
+	}
+}
+
+// callback serves the redirect. Any page in the user's browser can reach it,
+// so a request with the wrong state ends nothing.
+func callback(f *flow, deliver func(url.Values)) http.HandlerFunc {
+	return func(w http.ResponseWriter, req *http.Request) {
+		redirect := req.URL.Query()
+		if req.URL.Path != "/callback" || !f.answeredBy(redirect) {
+			http.Error(w, "This is not the sign-in that is being waited for.", http.StatusBadRequest)
+			return
+		}
+		text := "You can close this page and go back to the program.\n"
+		if redirect.Has("error") {
+			text = "The sign-in was refused. " + text
+		}
+		w.Header().Set("Content-Type", "text/plain; charset=utf-8")
+		w.Header().Set("Cache-Control", "no-store")
+		w.Header().Set("Content-Length", strconv.Itoa(len(text)))
+		fmt.Fprint(w, text)
+		_ = http.NewResponseController(w).Flush() // the server closes once it has the redirect
+		deliver(redirect)
+	}
+}
+
+func parsePasted(f *flow, pasted string) (url.Values, error) {
+	_, query, _ := strings.Cut(strings.Trim(pasted, " \t\r\n\"'<>"), "?")
+	query, _, _ = strings.Cut(query, "#")
+	redirect, _ := url.ParseQuery(query)
+	switch {
+	case !redirect.Has("code") && !redirect.Has("error"):
+		return nil, fmt.Errorf("what was pasted is not the redirect; paste the whole address, which starts with %s", f.Grant.Client.RedirectURL)
+	case !f.answeredBy(redirect):
+		return nil, ErrState
+	}
+	return redirect, nil
+}

@@ -1,0 +1,211 @@
+package oauth
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"net/url"
+	"slices"
+	"strings"
+	"time"
+
+	"golang.org/x/oauth2"
+
+	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
+)
+
+// signInTime is how long a person has to finish a sign-in.
+const signInTime = 10 * time.Minute
+
+// ErrState marks a redirect that answers no sign-in in progress: it is
+// another user's, was used before, or came over ten minutes late.
+var ErrState = errors.New("the redirect's state matches no sign-in in progress; start again")
+
+// A flow is a sign-in that waits for its redirect. Like a record, it holds
+// credentials and is never printed.
+type flow struct {
+	Account   account `json:"account"`
+	Server    string  `json:"server"`
+	ServerURL string  `json:"serverUrl"` // without its query
+	Grant     grant   `json:"grant"`     // with no tokens yet
+
+	State     string    `json:"state"`
+	Verifier  string    `json:"verifier"`
+	NamesSelf bool      `json:"namesSelf"` // the issuer promises an iss parameter
+	Expires   time.Time `json:"expires"`
+}
+
+// A plan is all that is known before a sign-in starts.
+type plan struct {
+	*discovery
+	server     *mcphub.Server
+	scopes     []string
+	configured *client
+	registered *client // an earlier registration, if it can serve
+}
+
+func (a *Authorizer) plan(ctx context.Context, server *mcphub.Server, c challenge) (*plan, error) {
+	rec, err := load[record](ctx, a, a.account(server).recordKey())
+	if err != nil {
+		return nil, err
+	}
+	var known string
+	if rec.Grant != nil {
+		known = rec.Grant.Client.Issuer
+	}
+	d, err := a.network.from(server.URL).discover(ctx, c, known)
+	if err != nil {
+		return nil, err
+	}
+	p := &plan{discovery: d, server: server, scopes: d.scopesFor(&server.OAuth, c, rec.Grant)}
+	p.configured, err = configuredClient(&server.OAuth, d, rec.Grant)
+	if p.configured == nil && rec.Registered.usable(d) {
+		p.registered = rec.Registered
+	}
+	return p, err
+}
+
+// planUnasked plans a sign-in that no refusal prompted.
+func (a *Authorizer) planUnasked(ctx context.Context, server *mcphub.Server) (*plan, error) {
+	c, refused, err := a.network.from(server.URL).probe(ctx, server)
+	if err != nil {
+		return nil, err
+	}
+	noted, err := load[challenge](ctx, a, a.account(server).challengeKey())
+	if err != nil {
+		return nil, err
+	}
+	p, err := a.plan(ctx, server, c.merge(noted))
+	if err == nil && p.guessed && !refused {
+		return nil, errors.New("it does not ask for a sign-in")
+	}
+	return p, err
+}
+
+// start returns a new flow and the URL at which the user carries it on.
+func (a *Authorizer) start(ctx context.Context, p *plan, redirectURL string) (*flow, string, error) {
+	if err := a.network.from(p.server.URL).check(ctx, p.issuer.AuthorizationEndpoint); err != nil {
+		return nil, "", fmt.Errorf("its issuer's sign-in page is unusable: %w", err)
+	}
+	if !slices.Contains(p.issuer.CodeChallengeMethodsSupported, "S256") {
+		return nil, "", fmt.Errorf("its issuer %s does not declare PKCE with S256, which MCP requires", secret.URL(p.issuer.Issuer))
+	}
+	c, err := a.clientFor(ctx, p, redirectURL)
+	if err != nil {
+		return nil, "", err
+	}
+	c.RedirectURL = redirectURL
+	f := &flow{
+		Account:   a.account(p.server),
+		Server:    p.server.Name,
+		ServerURL: secret.URL(p.server.URL),
+		Grant:     grant{Client: c, Resource: p.resource, Scopes: p.scopes},
+		State:     rand.Text(),
+		Verifier:  oauth2.GenerateVerifier(),
+		NamesSelf: p.issuer.AuthorizationResponseIssParameterSupported,
+		Expires:   time.Now().Add(signInTime),
+	}
+	params := []oauth2.AuthCodeOption{oauth2.S256ChallengeOption(f.Verifier), oauth2.SetAuthURLParam("resource", p.resource)}
+	if slices.Contains(p.scopes, offlineAccess) {
+		params = append(params, oauth2.SetAuthURLParam("prompt", "consent")) // or OpenID issuers ignore that scope
+	}
+	page, err := url.Parse(p.issuer.AuthorizationEndpoint)
+	if err != nil {
+		return nil, "", err
+	}
+	// The URL will be printed and handed to other programs, so all of it is escaped.
+	page.RawQuery, page.Fragment = page.Query().Encode(), ""
+	cfg := oauth2.Config{ClientID: c.ID, RedirectURL: redirectURL, Scopes: p.scopes, Endpoint: oauth2.Endpoint{AuthURL: page.String()}}
+	return f, cfg.AuthCodeURL(f.State, params...), nil
+}
+
+func (a *Authorizer) clientFor(ctx context.Context, p *plan, redirectURL string) (client, error) {
+	if p.configured != nil {
+		return *p.configured, nil
+	}
+	if p.registered != nil && p.registered.RedirectURL == redirectURL {
+		return p.registered.at(p.discovery), nil
+	}
+	c, err := a.network.from(p.server.URL).register(ctx, p.discovery, a.cfg.ClientName, redirectURL)
+	if err != nil {
+		return client{}, err
+	}
+	return *c, update(ctx, a, a.account(p.server).recordKey(), func(rec *record) error {
+		rec.Registered = c
+		return nil
+	})
+}
+
+// finish trades the code in a redirect for tokens. The caller has matched its state.
+func (a *Authorizer) finish(ctx context.Context, f *flow, redirect url.Values) (*grant, error) {
+	// RFC 9207: nothing else in a redirect counts until its sender is known.
+	if (f.NamesSelf || redirect.Has("iss")) && redirect.Get("iss") != f.Grant.Client.Issuer {
+		return nil, fmt.Errorf("the redirect does not name the issuer %s as its sender", secret.URL(f.Grant.Client.Issuer))
+	}
+	var g *grant
+	var err error
+	switch {
+	case redirect.Has("error"):
+		err = newIssuerError(0, redirect.Get("error"), redirect.Get("error_description"))
+	case redirect.Get("code") == "":
+		err = errors.New("the redirect holds no code")
+	default:
+		g, err = a.network.from(f.ServerURL).requestToken(ctx, f.Grant, url.Values{
+			"grant_type":    {"authorization_code"},
+			"code":          {redirect.Get("code")},
+			"code_verifier": {f.Verifier},
+			"redirect_uri":  {f.Grant.Client.RedirectURL},
+		})
+	}
+	if isUnknownClient(err) {
+		return nil, errors.Join(err, update(ctx, a, f.Account.recordKey(), func(rec *record) error {
+			rec.Registered = nil
+			return nil
+		}))
+	}
+	if err != nil {
+		// A noted scope may be what the issuer refuses, and would be asked for forever.
+		return nil, errors.Join(err, a.cfg.Store.Delete(ctx, f.Account.challengeKey()))
+	}
+	return g, a.keep(ctx, f.Account, g)
+}
+
+// signInAsClient gets a token by client credentials.
+func (a *Authorizer) signInAsClient(ctx context.Context, p *plan) (*grant, error) {
+	form := url.Values{"grant_type": {"client_credentials"}}
+	if len(p.scopes) > 0 {
+		form.Set("scope", strings.Join(p.scopes, " "))
+	}
+	g, err := a.network.from(p.server.URL).requestToken(ctx, grant{Client: *p.configured, Resource: p.resource, Scopes: p.scopes}, form)
+	if err != nil {
+		return nil, err
+	}
+	g.Client.Secret = "" // it stays in the config, where the next request finds it
+	return g, a.keep(ctx, a.account(p.server), g)
+}
+
+func (a *Authorizer) keep(ctx context.Context, id account, g *grant) error {
+	err := update(ctx, a, id.recordKey(), func(rec *record) error {
+		rec.Grant = g
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	a.remember(id, g)
+	return a.cfg.Store.Delete(ctx, id.challengeKey())
+}
+
+func (a *Authorizer) announce(ctx context.Context, id account, server string, g *grant) *SignIn {
+	s := &SignIn{Server: server, Issuer: secret.URL(g.Client.Issuer), Scopes: slices.Clone(g.Scopes)}
+	if local, ok := a.cfg.Store.(*localStore); ok {
+		s.KeptIn = local.where(id.recordKey())
+	}
+	a.cfg.Logger.InfoContext(ctx, "signed in", "server", server, "issuer", s.Issuer, "keptIn", s.KeptIn)
+	if a.cfg.SignedIn != nil {
+		a.cfg.SignedIn(s)
+	}
+	return s
+}

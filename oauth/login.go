@@ -1,0 +1,137 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	"github.com/belay-go/belay/mcphub"
+)
+
+// Login signs in to server now, whether or not a token is stored. It needs
+// [Config.OpenURL], unless the server has client credentials.
+func (a *Authorizer) Login(ctx context.Context, server *mcphub.Server) error {
+	if err := a.login(ctx, server); err != nil {
+		return signInError(server.Name, masked(server, err))
+	}
+	return nil
+}
+
+func (a *Authorizer) login(ctx context.Context, server *mcphub.Server) error {
+	if err := checkServer(server); err != nil {
+		return err
+	}
+	if a.cfg.OpenURL == nil && !server.OAuth.ClientCredentials {
+		return errors.New("Config.OpenURL is not set; a service calls Begin and Finish")
+	}
+	id := a.account(server)
+	unlock, err := a.lock(ctx, id.signInKey())
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	p, err := a.planUnasked(ctx, server)
+	if err != nil {
+		return err
+	}
+	g, err := a.signIn(ctx, p)
+	if err == nil {
+		a.announce(ctx, id, server.Name, g)
+	}
+	return err
+}
+
+func (a *Authorizer) signIn(ctx context.Context, p *plan) (*grant, error) {
+	if p.server.OAuth.ClientCredentials {
+		return a.signInAsClient(ctx, p)
+	}
+	return a.signInByBrowser(ctx, p)
+}
+
+// A failure is a sign-in's error, shared with the calls that waited for it so
+// that a person who said no is not asked once for each.
+type failure struct{ err error }
+
+func (a *Authorizer) lastFailure(id account) *failure {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return a.failures[id]
+}
+
+// signInOnce signs in, unless another sign-in ends first. before is the last
+// failure at the time of the refusal.
+func (a *Authorizer) signInOnce(ctx context.Context, server *mcphub.Server, c challenge, refused string, before *failure) (*grant, error) {
+	id := a.account(server)
+	unlock, err := a.lock(ctx, id.signInKey())
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	rec, err := load[record](ctx, a, id.recordKey())
+	if err != nil || rec.Grant.supersedes(refused) {
+		return rec.Grant, err
+	}
+	if last := a.lastFailure(id); last != before {
+		return nil, last.err
+	}
+
+	var g *grant
+	p, err := a.plan(ctx, server, c)
+	if err == nil {
+		g, err = a.signIn(ctx, p)
+	}
+	if err != nil {
+		err = fmt.Errorf("sign-in failed: %w", masked(server, err))
+		if ctx.Err() == nil {
+			a.mu.Lock()
+			a.failures[id] = &failure{err}
+			a.mu.Unlock()
+		}
+		return nil, err
+	}
+	if !server.OAuth.ClientCredentials {
+		a.announce(ctx, id, server.Name, g)
+	}
+	return g, nil
+}
+
+// A SignOut describes what [Authorizer.Logout] did.
+type SignOut struct {
+	WasSignedIn bool
+
+	// NotRevoked, if set, is why the issuer was not told. The tokens are
+	// forgotten all the same, but a copy of them would work until it expires.
+	NotRevoked error
+}
+
+// Logout forgets the tokens and the client registration for server, and asks
+// the issuer to revoke the tokens.
+func (a *Authorizer) Logout(ctx context.Context, server *mcphub.Server) (*SignOut, error) {
+	held, err := a.forget(ctx, server)
+	if err != nil {
+		return nil, fmt.Errorf("cannot sign out of '%s': %w", server.Name, err)
+	}
+	if held.token() == "" {
+		return &SignOut{}, nil
+	}
+	held.Client = held.Client.current(&server.OAuth)
+	return &SignOut{WasSignedIn: true, NotRevoked: masked(server, a.network.from(server.URL).revoke(ctx, held))}, nil
+}
+
+func (a *Authorizer) forget(ctx context.Context, server *mcphub.Server) (*grant, error) {
+	if server.Unusable != nil {
+		return nil, server.Unusable // its URL, and so its account, is unknown
+	}
+	id := a.account(server)
+	unlock, err := a.lock(ctx, id.recordKey())
+	if err != nil {
+		return nil, err
+	}
+	defer unlock()
+	rec, err := load[record](ctx, a, id.recordKey())
+	if err != nil {
+		return nil, err
+	}
+	defer a.remember(id, nil)
+	return rec.Grant, errors.Join(a.cfg.Store.Delete(ctx, id.recordKey()), a.cfg.Store.Delete(ctx, id.challengeKey()))
+}

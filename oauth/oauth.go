@@ -1,0 +1,155 @@
+// Package oauth signs one user in to MCP servers, keeps the tokens and renews
+// them. An [Authorizer] goes into the config of an [mcphub.Hub].
+//
+// A program on the user's machine sets [Config.OpenURL], and a sign-in starts
+// when a server first asks for one. A service sets [Config.RedirectURL] and
+// calls [Authorizer.Begin] and [Authorizer.Finish] from its handlers.
+package oauth
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net/http"
+	"slices"
+	"sync"
+
+	"github.com/belay-go/belay/internal/httpx"
+	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
+)
+
+// Config configures an [Authorizer]. The zero Config serves client credentials
+// alone, and keeps their tokens in memory.
+type Config struct {
+	// User says whose tokens these are. Users of one Store share nothing.
+	User string
+
+	// Store keeps tokens and client registrations. The default is memory.
+	Store Store
+
+	// OpenURL shows the user an http(s) URL at which to sign in to the named
+	// server, and returns without waiting for them. If it is nil, a server that
+	// wants a sign-in gets [mcphub.ErrNeedsLogin].
+	OpenURL func(ctx context.Context, server, url string) error
+
+	// ReadRedirect, if set, waits for the user to paste the address that their
+	// browser ended at, for when it cannot reach this machine. It must return
+	// when ctx ends. After an error, only the browser can finish the sign-in.
+	ReadRedirect func(ctx context.Context) (string, error)
+
+	// SignedIn, if set, hears of each sign-in by a person, and of each Login.
+	SignedIn func(*SignIn)
+
+	// RedirectURL is the service's page that calls [Authorizer.Finish].
+	RedirectURL string
+
+	// ClientName is what the issuer shows the user. The default is "belay".
+	ClientName string
+
+	// IntranetHosts names issuers at private addresses that a public server may
+	// send us to. A server that is itself private needs no entry.
+	IntranetHosts []string
+
+	HTTPClient *http.Client // the default obeys HTTPS_PROXY and NO_PROXY
+	Logger     *slog.Logger
+}
+
+// A SignIn describes a finished sign-in.
+type SignIn struct {
+	Server string
+	Issuer string
+	Scopes []string // as asked for
+	KeptIn string   // "the system keychain" or a file's path; empty for other stores
+}
+
+// An Authorizer holds one user's sign-ins. It is safe for concurrent use, and
+// cheap enough to make for each request of a service.
+type Authorizer struct {
+	cfg     Config
+	network *network
+	person  chan struct{} // held while the user is busy with a sign-in
+
+	mu       sync.Mutex
+	cache    map[account]cachedToken
+	failures map[account]*failure
+}
+
+var _ mcphub.Authorizer = (*Authorizer)(nil)
+
+// New checks cfg and returns an Authorizer. It does no I/O.
+func New(cfg Config) (*Authorizer, error) {
+	if cfg.RedirectURL != "" {
+		if _, err := httpx.ParseURL(cfg.RedirectURL); err != nil {
+			return nil, fmt.Errorf("oauth: RedirectURL: %w", err)
+		}
+		if cfg.User == "" || cfg.Store == nil {
+			return nil, errors.New("oauth: a RedirectURL needs a User and a Store, which tie each redirect to whoever began it")
+		}
+	}
+	if cfg.Store == nil {
+		cfg.Store = newMemoryStore()
+	}
+	if cfg.Logger == nil {
+		cfg.Logger = slog.New(slog.DiscardHandler)
+	}
+	cfg.ClientName = cmp.Or(cfg.ClientName, "belay")
+	return &Authorizer{
+		cfg:      cfg,
+		network:  newNetwork(cfg.HTTPClient, slices.Clone(cfg.IntranetHosts)),
+		person:   make(chan struct{}, 1),
+		cache:    map[account]cachedToken{},
+		failures: map[account]*failure{},
+	}, nil
+}
+
+// checkServer says why a server cannot have a sign-in.
+func checkServer(server *mcphub.Server) error {
+	opts := &server.OAuth
+	switch {
+	case server.Unusable != nil:
+		return server.Unusable
+	case server.URL == "":
+		return errors.New("only a server with a URL has a sign-in")
+	case opts.Disabled:
+		return errors.New("OAuth is turned off for it")
+	case !server.BearerToken.IsZero() || headers(server).Get("Authorization") != "":
+		return errors.New("it has a bearer token or an Authorization header, which is sent instead; remove that first")
+	case opts.ClientCredentials && (opts.ClientID == "" || opts.ClientSecret.IsZero() && opts.PrivateKey.IsZero()):
+		return errors.New("client credentials need a client id, and a client secret or a private key")
+	case !opts.ClientCredentials && !opts.PrivateKey.IsZero():
+		return errors.New("a private key is only used with client credentials; turn those on")
+	case opts.ClientID == "" && !opts.ClientSecret.IsZero():
+		return errors.New("a client secret needs a client id")
+	}
+	_, err := httpx.ParseURL(server.URL)
+	return err
+}
+
+func headers(server *mcphub.Server) http.Header {
+	h := http.Header{}
+	for name, value := range server.Headers {
+		h.Set(name, value.Reveal())
+	}
+	return h
+}
+
+// masked removes the server's configured credentials from err.
+func masked(server *mcphub.Server, err error) error {
+	if err == nil {
+		return nil
+	}
+	var m secret.Masker
+	m.AddURL(server.URL)
+	m.Add(server.OAuth.ClientSecret)
+	for name, value := range server.Headers {
+		m.AddHeader(name, value)
+	}
+	return m.Error(err)
+}
+
+func signInError(server string, err error) error {
+	return fmt.Errorf("cannot sign in to '%s': %w", server, err)
+}

@@ -1,0 +1,117 @@
+package oauth
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/hex"
+	"encoding/json"
+	"fmt"
+	"time"
+
+	"github.com/belay-go/belay/mcphub"
+)
+
+// An account identifies one user at one server URL. It is a digest, since a
+// URL's query can hold a credential.
+type account string
+
+func (a *Authorizer) account(server *mcphub.Server) account {
+	var machine string // a client that acts for itself is a user of its own
+	if server.OAuth.ClientCredentials {
+		machine = fmt.Sprintf("%q %q", server.OAuth.ClientID, server.OAuth.Scopes)
+	}
+	return account(digest(a.cfg.User, server.URL, machine))
+}
+
+func digest(parts ...string) string {
+	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
+	return hex.EncodeToString(sum[:])
+}
+
+const challengePrefix = "challenge-"
+
+func (id account) recordKey() string    { return "token-" + string(id) }
+func (id account) challengeKey() string { return challengePrefix + string(id) }
+func (id account) signInKey() string    { return "sign-in-" + string(id) } // only ever locked
+
+// A record is what is stored for an account. It holds credentials as plain
+// strings, so it lives only in local variables and is never printed.
+type record struct {
+	Grant *grant `json:"grant,omitempty"`
+
+	// Registered is the latest dynamic registration. It outlives a grant, and
+	// an abandoned sign-in.
+	Registered *client `json:"registered,omitempty"`
+}
+
+// A grant is a set of tokens, with all that it takes to renew and revoke them.
+// They only ever go back to the issuer of its client.
+type grant struct {
+	Client   client   `json:"client"`
+	Resource string   `json:"resource"`
+	Scopes   []string `json:"scopes,omitempty"` // as asked for
+
+	AccessToken  string    `json:"accessToken,omitempty"` // empty once the issuer has ended the grant
+	RefreshToken string    `json:"refreshToken,omitempty"`
+	RenewAt      time.Time `json:"renewAt,omitzero"` // shortly before the access token expires
+}
+
+func (g *grant) token() string {
+	if g == nil {
+		return ""
+	}
+	return g.AccessToken
+}
+
+func (g *grant) due() bool {
+	return g != nil && !g.RenewAt.IsZero() && !time.Now().Before(g.RenewAt)
+}
+
+// load returns the value of key, or the zero T.
+func load[T any](ctx context.Context, a *Authorizer, key string) (T, error) {
+	var value, zero T
+	data, err := a.cfg.Store.Get(ctx, key)
+	if err != nil {
+		return zero, fmt.Errorf("read stored credentials: %w", err)
+	}
+	if data != nil && json.Unmarshal(data, &value) != nil {
+		a.cfg.Logger.WarnContext(ctx, "stored credentials are damaged; the next sign-in replaces them", "key", key)
+		return zero, nil
+	}
+	return value, nil
+}
+
+func (a *Authorizer) save(ctx context.Context, key string, value any) error {
+	data, err := json.Marshal(value)
+	if err == nil {
+		err = a.cfg.Store.Put(ctx, key, data)
+	}
+	if err != nil {
+		return fmt.Errorf("store credentials: %w", err)
+	}
+	return nil
+}
+
+func (a *Authorizer) lock(ctx context.Context, key string) (unlock func(), err error) {
+	if unlock, err = a.cfg.Store.Lock(ctx, key); err != nil {
+		return nil, fmt.Errorf("lock stored credentials: %w", err)
+	}
+	return unlock, nil
+}
+
+// update changes the value of key under its lock.
+func update[T any](ctx context.Context, a *Authorizer, key string, change func(*T) error) error {
+	unlock, err := a.lock(ctx, key)
+	if err != nil {
+		return err
+	}
+	defer unlock()
+	value, err := load[T](ctx, a, key)
+	if err != nil {
+		return err
+	}
+	if err := change(&value); err != nil {
+		return err
+	}
+	return a.save(ctx, key, value)
+}

@@ -1,0 +1,191 @@
+package oauth
+
+import (
+	"context"
+	"fmt"
+	"net/http"
+	"net/url"
+	"strings"
+	"time"
+
+	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
+)
+
+// cacheTime is how long another process's sign-out can go unnoticed.
+const cacheTime = time.Minute
+
+type cachedToken struct {
+	token secret.Value
+	until time.Time
+}
+
+// remember caches g's token, or that there is none, and returns it.
+func (a *Authorizer) remember(id account, g *grant) secret.Value {
+	cached := cachedToken{secret.New(g.token()), time.Now().Add(cacheTime)}
+	if g != nil && g.RenewAt.After(time.Now()) && g.RenewAt.Before(cached.until) {
+		cached.until = g.RenewAt
+	}
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.cache[id] = cached
+	return cached.token
+}
+
+// Token returns the stored token for server, refreshed if it is about to
+// expire, or the zero Value. It reads the store at most once a minute.
+func (a *Authorizer) Token(ctx context.Context, server *mcphub.Server) (secret.Value, error) {
+	id := a.account(server)
+	a.mu.Lock()
+	cached := a.cache[id]
+	a.mu.Unlock()
+	if time.Now().Before(cached.until) {
+		return cached.token, nil
+	}
+	rec, err := load[record](ctx, a, id.recordKey())
+	if err != nil {
+		return secret.Value{}, err
+	}
+	g := rec.Grant
+	if g.due() {
+		switch fresh, err := a.refresh(ctx, server, g.AccessToken, nil); {
+		case err == nil:
+			g = fresh
+		case ctx.Err() != nil:
+			return secret.Value{}, context.Cause(ctx)
+		default: // The old token may still work. If not, Renew reports the cause.
+			a.cfg.Logger.WarnContext(ctx, "token not refreshed", "server", server.Name, "error", masked(server, err))
+		}
+	}
+	return a.remember(id, g), nil
+}
+
+// Renew answers a refusal with the first of these that it can get: a newer
+// token from the store, a refreshed one, or one from a new sign-in.
+func (a *Authorizer) Renew(ctx context.Context, server *mcphub.Server, refusal *mcphub.Refusal) (secret.Value, error) {
+	g, err := a.renew(ctx, server, refusal)
+	if err != nil {
+		return secret.Value{}, masked(server, err)
+	}
+	return a.remember(a.account(server), g), nil
+}
+
+func (a *Authorizer) renew(ctx context.Context, server *mcphub.Server, refusal *mcphub.Refusal) (*grant, error) {
+	if err := checkServer(server); err != nil {
+		return nil, err
+	}
+	id, refused, c := a.account(server), refusal.Token.Reveal(), parseChallenge(refusal.Challenges)
+	lastFailure := a.lastFailure(id)
+	rec, err := load[record](ctx, a, id.recordKey())
+	if err != nil {
+		return nil, err
+	}
+	switch held := rec.Grant; {
+	case held.token() == "":
+	case held.supersedes(refused):
+		return held, nil
+	case refusal.Status == http.StatusForbidden && held.AccessToken == refused:
+		if err := checkStepUp(&server.OAuth, c, held); err != nil {
+			return nil, err
+		}
+	default:
+		// If discovery fails, the issuer that gave the token may still renew it.
+		d, _ := a.network.from(server.URL).discover(ctx, c, held.Client.Issuer)
+		if d != nil && d.guessed {
+			d = nil
+		}
+		if d == nil || sameIssuer(d.issuer.Issuer, held.Client.Issuer) {
+			g, err := a.refresh(ctx, server, held.AccessToken, d)
+			if err != nil || g.token() != "" && g.AccessToken != refused {
+				return g, err
+			}
+		}
+	}
+	if a.cfg.OpenURL == nil && !server.OAuth.ClientCredentials {
+		a.noteChallenge(ctx, id, c)
+		return nil, mcphub.ErrNeedsLogin
+	}
+	return a.signInOnce(ctx, server, c, refused, lastFailure)
+}
+
+// supersedes reports whether g is worth trying in place of a refused token.
+func (g *grant) supersedes(refused string) bool {
+	return g.token() != "" && g.AccessToken != refused && !g.due()
+}
+
+// checkStepUp says why a new sign-in would not answer a 403.
+func checkStepUp(opts *mcphub.OAuth, c challenge, held *grant) error {
+	wanted := strings.Join(c.Scopes, " ")
+	switch {
+	case len(opts.Scopes) > 0 && len(union(opts.Scopes, c.Scopes)) > len(union(opts.Scopes, nil)):
+		return fmt.Errorf("it wants the scope %.300q, which goes beyond the configured scopes; add it there", wanted)
+	case len(union(held.Scopes, union(opts.Scopes, c.Scopes))) == len(union(held.Scopes, nil)):
+		return fmt.Errorf("it wants more access (scope %.300q) than the last sign-in was granted; check the account's rights and log in again", wanted)
+	}
+	return nil
+}
+
+// noteChallenge keeps c for a later Login or Begin, whose own request may be
+// refused for less, or not at all.
+func (a *Authorizer) noteChallenge(ctx context.Context, id account, c challenge) {
+	if c.MetadataURL == "" && len(c.Scopes) == 0 {
+		return
+	}
+	if strings.Contains(c.MetadataURL, "?") {
+		c.MetadataURL = "" // it may echo a credential in the server's URL
+	}
+	err := update(ctx, a, id.challengeKey(), func(noted *challenge) error {
+		*noted = c.merge(*noted)
+		return nil
+	})
+	if err != nil {
+		a.cfg.Logger.WarnContext(ctx, "challenge not stored", "error", err)
+	}
+}
+
+// refresh replaces the access token stale, unless another caller has, and
+// returns the grant as it then stands. d, if known, has the issuer's endpoints.
+func (a *Authorizer) refresh(ctx context.Context, server *mcphub.Server, stale string, d *discovery) (*grant, error) {
+	key := a.account(server).recordKey()
+	unlock, err := a.lock(ctx, key)
+	if err != nil {
+		return nil, err
+	}
+	// A refresh token may be good for one use, so a refresh that has begun is
+	// seen through to the store even if the caller leaves.
+	return await(ctx, func() (*grant, error) {
+		defer unlock()
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout)
+		defer cancel()
+
+		rec, err := load[record](ctx, a, key)
+		if err != nil || rec.Grant.token() != stale || rec.Grant.RefreshToken == "" {
+			return rec.Grant, err
+		}
+		old := *rec.Grant
+		old.Client = old.Client.current(&server.OAuth)
+		if d != nil && sameIssuer(d.issuer.Issuer, old.Client.Issuer) {
+			old.Client = old.Client.at(d)
+		}
+		form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.RefreshToken}}
+		fresh, refusal := a.network.from(server.URL).requestToken(ctx, old, form)
+		switch {
+		case refusal == nil:
+			a.cfg.Logger.DebugContext(ctx, "token refreshed", "server", server.Name)
+			rec.Grant = fresh
+		case isFinal(refusal):
+			a.cfg.Logger.InfoContext(ctx, "sign-in has ended", "server", server.Name, "error", masked(server, refusal))
+			// A lock that is a lease can lapse, so look again before dropping anything.
+			if rec, err = load[record](ctx, a, key); err != nil || rec.Grant.token() != stale {
+				return rec.Grant, err
+			}
+			rec.Grant = &grant{Client: old.Client, Resource: old.Resource, Scopes: old.Scopes}
+			if isUnknownClient(refusal) {
+				rec.Registered = nil
+			}
+		default:
+			return nil, fmt.Errorf("refresh the token: %w", refusal)
+		}
+		return rec.Grant, a.save(ctx, key, rec)
+	})
+}

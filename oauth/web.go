@@ -1,0 +1,81 @@
+package oauth
+
+import (
+	"context"
+	"errors"
+	"net/url"
+	"slices"
+	"time"
+
+	"github.com/belay-go/belay/mcphub"
+)
+
+// maxFlows bounds one user's unfinished sign-ins. The oldest give way.
+const maxFlows = 16
+
+// All of a user's flows share a key, so a redirect can only finish a flow of
+// the user who presents it, and abandoned flows do not pile up.
+func (a *Authorizer) flowsKey() string { return "flows-" + digest(a.cfg.User) }
+
+func expired(f *flow) bool { return f == nil || !time.Now().Before(f.Expires) }
+
+// Begin starts a service's sign-in to server, and returns the URL to send the
+// user's browser to. The issuer sends it back to [Config.RedirectURL].
+func (a *Authorizer) Begin(ctx context.Context, server *mcphub.Server) (string, error) {
+	page, err := a.begin(ctx, server)
+	if err != nil {
+		return "", signInError(server.Name, masked(server, err))
+	}
+	return page, nil
+}
+
+func (a *Authorizer) begin(ctx context.Context, server *mcphub.Server) (string, error) {
+	switch err := checkServer(server); {
+	case err != nil:
+		return "", err
+	case a.cfg.RedirectURL == "":
+		return "", errors.New("Config.RedirectURL is not set")
+	case server.OAuth.ClientCredentials:
+		return "", errors.New("it has client credentials, which need no person")
+	}
+	p, err := a.planUnasked(ctx, server)
+	if err != nil {
+		return "", err
+	}
+	f, page, err := a.start(ctx, p, a.cfg.RedirectURL)
+	if err != nil {
+		return "", err
+	}
+	return page, update(ctx, a, a.flowsKey(), func(flows *[]*flow) error {
+		live := append(slices.DeleteFunc(*flows, expired), f)
+		*flows = live[max(0, len(live)-maxFlows):]
+		return nil
+	})
+}
+
+// Finish ends a sign-in, given the query of the request to [Config.RedirectURL].
+// Any process with the same Store can call it. [Config.User] must come from the
+// service's own session, never from the query: that is what stops one user from
+// finishing another's sign-in. A redirect works once, within ten minutes of
+// [Authorizer.Begin]; otherwise the error is [ErrState].
+func (a *Authorizer) Finish(ctx context.Context, query url.Values) (*SignIn, error) {
+	var f *flow
+	err := update(ctx, a, a.flowsKey(), func(flows *[]*flow) error {
+		live := slices.DeleteFunc(*flows, expired)
+		i := slices.IndexFunc(live, func(f *flow) bool { return f.answeredBy(query) })
+		if i < 0 {
+			return ErrState
+		}
+		f = live[i]
+		*flows = slices.Delete(live, i, i+1)
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	g, err := a.finish(ctx, f, query)
+	if err != nil {
+		return nil, signInError(f.Server, err)
+	}
+	return a.announce(ctx, f.Account, f.Server, g), nil
+}
