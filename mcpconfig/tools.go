@@ -1,0 +1,218 @@
+package mcpconfig
+
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-go/belay/internal/textfile"
+	"github.com/belay-go/belay/internal/vars"
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
+	"github.com/belay-go/belay/tool"
+)
+
+// A HostedEntry is a member of "tools" that the model's provider connects to.
+// It marshals as it was written, with its variable references unexpanded.
+type HostedEntry struct {
+	raw    *json.RawMessage // a pointer so that fmt cannot print it
+	hosted llm.Hosted
+}
+
+// Label returns the entry's "server_label".
+func (h HostedEntry) Label() string { return h.hosted.Label }
+
+// Format writes the label and the address, less its query, for every verb.
+func (h HostedEntry) Format(f fmt.State, verb rune) { h.hosted.Format(f, verb) }
+
+// MarshalJSON writes the entry as it was read.
+func (h HostedEntry) MarshalJSON() ([]byte, error) { return json.Marshal(h.raw) }
+
+// UnmarshalJSON reads an entry by the rules of a config file.
+func (h *HostedEntry) UnmarshalJSON(data []byte) error {
+	v, err := textfile.FromJSON("", data, textfile.Limits{})
+	if err != nil {
+		return err
+	}
+	o := v.Object()
+	kind := word(o.String("type"))
+	if kind != "" && kind != "mcp" && kind != "sse" {
+		return fmt.Errorf(`the "type" of a hosted server must be mcp or sse, not %q`, kind)
+	}
+	read, err := new(reader).hosted(o, kind)
+	if err == nil {
+		*h = read
+	}
+	return err
+}
+
+// Hosted expands the entry's variables from the environment.
+func (h HostedEntry) Hosted() (llm.Hosted, error) {
+	var x expander
+	filter := func(key string, f *llm.ToolFilter) *llm.ToolFilter {
+		if f == nil {
+			return nil
+		}
+		return &llm.ToolFilter{Names: x.list(key, f.Names), ReadOnly: f.ReadOnly}
+	}
+	in := h.hosted
+	out := llm.Hosted{
+		Label: x.text("server_label", in.Label), URL: x.url("server_url", in.URL), SSE: in.SSE,
+		ConnectorID: x.text("connector_id", in.ConnectorID), Description: x.text("server_description", in.Description),
+		Token:        x.secret("authorization_token", in.Token.Reveal()),
+		AllowedTools: x.list("allowed_tools", in.AllowedTools), AllowedFilter: filter("allowed_tools", in.AllowedFilter),
+
+		RequireApproval: word(x.text("require_approval", in.RequireApproval)),
+		AskFor:          filter("require_approval", in.AskFor),
+		SkipApprovalFor: filter("require_approval", in.SkipApprovalFor),
+
+		DeferLoading: in.DeferLoading, DefaultConfig: x.json("default_config", in.DefaultConfig),
+		Configs: x.json("configs", in.Configs), CacheControl: x.json("cache_control", in.CacheControl),
+	}
+	headers := map[string]string{}
+	for name, value := range in.Headers {
+		headers[name] = value.Reveal()
+	}
+	out.Headers = x.headers(headers)
+	if x.err != nil {
+		return llm.Hosted{}, about("server", in.Label, x.err)
+	}
+	return out, nil
+}
+
+// tool reads one member of "tools" into the config.
+func (r *reader) tool(o *textfile.Object) error {
+	switch kind := word(o.String("type")); kind {
+	case "", "mcp", "sse":
+		h, err := r.hosted(o, kind)
+		r.Hosted = append(r.Hosted, h)
+		return cmp.Or(err, r.claim(o.Value, h.Label()))
+	case "tool_search":
+		r.HostedSearch = true
+		r.unknownKeys(o, nil)
+		return o.Err()
+	case "mcp_remote_client":
+		e, err := r.remoteClient(o)
+		r.Entries = append(r.Entries, e)
+		return cmp.Or(err, r.claim(o.Value, e.Name))
+	default:
+		return o.Get("type").Errorf(`the "type" of a tool entry must be mcp, sse, tool_search or mcp_remote_client, not %q`, kind)
+	}
+}
+
+func (r *reader) hosted(o *textfile.Object, kind string) (HostedEntry, error) {
+	h := llm.Hosted{
+		Label: o.String("server_label"), URL: o.String("server_url", "url"), SSE: kind == "sse",
+		ConnectorID: o.String("connector_id"), Description: o.String("server_description"),
+		Token:   secret.New(o.String("authorization_token", "authorization")),
+		Headers: secrets(o.StringMap("headers"), secret.New),
+
+		DeferLoading:  o.Bool("defer_loading", false),
+		DefaultConfig: o.Child(o.Take("default_config")).JSON(),
+		Configs:       o.Child(o.Take("configs")).JSON(),
+		CacheControl:  o.Child(o.Take("cache_control")).JSON(),
+	}
+	switch allowed := o.Take("allowed_tools"); {
+	case allowed.IsObject():
+		h.AllowedFilter = toolFilter(o.Child(allowed))
+	case allowed.Exists() && !allowed.IsList():
+		o.Fail(allowed.Errorf(`"allowed_tools" must be a list of names, or an object with "tool_names" or "read_only"`))
+	default:
+		h.AllowedTools = toolNames(o, allowed)
+	}
+	if approval := o.Take("require_approval"); approval.IsObject() {
+		byTool := o.Child(approval)
+		h.AskFor = toolFilter(byTool.Child(byTool.Take("always")))
+		h.SkipApprovalFor = toolFilter(byTool.Child(byTool.Take("never")))
+		noOtherKeys(byTool)
+	} else if h.RequireApproval = textOf(approval); !vars.Has(h.RequireApproval) {
+		checkApproval(o, approval)
+	}
+	r.unknownKeys(o, toolRestrictions())
+	if (h.URL == "") == (h.ConnectorID == "") {
+		o.Fail(o.Errorf(`it needs either a "server_url" or a "connector_id"`))
+	}
+	var x expander
+	if x.url("server_url", h.URL); x.err != nil && !vars.Has(h.URL) {
+		o.Fail(o.Errorf("%w", x.err))
+	}
+	return HostedEntry{new(o.JSON()), h}, about("server", h.Label, o.Err())
+}
+
+func textOf(v textfile.Value) string {
+	s, _ := v.Text()
+	return word(s)
+}
+
+func checkApproval(o *textfile.Object, v textfile.Value) {
+	if s := textOf(v); v.Exists() && s != "always" && s != "never" {
+		o.Fail(v.Errorf(`"require_approval" must be "always" or "never"`))
+	}
+}
+
+func toolFilter(o *textfile.Object) *llm.ToolFilter {
+	if !o.Exists() {
+		return nil
+	}
+	f := &llm.ToolFilter{Names: toolNames(o, o.Take("tool_names"))}
+	if readOnly := o.Bool("read_only", false); o.Get("read_only").Exists() {
+		f.ReadOnly = &readOnly
+	}
+	noOtherKeys(o)
+	if f.Names == nil && f.ReadOnly == nil {
+		o.Fail(o.Errorf(`%q needs "tool_names" or "read_only"`, o.Key))
+	}
+	return f
+}
+
+// toolNames refuses the numbers and booleans that other lists take as text.
+func toolNames(o *textfile.Object, list textfile.Value) []string {
+	if raw := list.JSON(); raw != nil && json.Unmarshal(raw, new([]string)) != nil {
+		o.Fail(list.Errorf(`%q must be a list of names, as in ["search"]`, list.Key))
+	}
+	return o.StringsOf(list)
+}
+
+// noOtherKeys is for an object whose every key restricts something.
+func noOtherKeys(o *textfile.Object) {
+	for _, v := range o.Rest {
+		o.Fail(v.Errorf("unknown key %q; %q takes %s", v.Key, o.Key, strings.Join(o.Known, " and ")))
+	}
+}
+
+func (r *reader) remoteClient(o *textfile.Object) (Entry, error) {
+	e := Entry{
+		Name: o.String("name"), Source: r.path, Required: true, Approval: tool.Approve,
+		Type: cmp.Or(transport(o.String("transport")), mcphub.HTTP), URL: strings.TrimSpace(o.String("url")),
+		BearerToken: o.String("authorization_token"), Headers: o.StringMap("headers"),
+		AllowedTools:   toolNames(o, o.Take("allowed_tools")),
+		ConnectTimeout: seconds(o, "timeout"), IdleTimeout: seconds(o, "sse_read_timeout"),
+	}
+	approval := o.Take("require_approval")
+	if checkApproval(o, approval); textOf(approval) == "always" {
+		e.Approval = tool.Ask
+	}
+	r.unknownKeys(o, toolRestrictions())
+	switch {
+	case e.Name == "" || e.URL == "":
+		o.Fail(o.Errorf(`an mcp_remote_client entry needs a "name" and a "url"`))
+	case !slices.Contains([]mcphub.Transport{mcphub.HTTP, mcphub.SSE}, e.Type) && !vars.Has(string(e.Type)):
+		o.Fail(o.Get("transport").Errorf(`"transport" must be streamable_http or sse, not %q`, e.Type))
+	}
+	if key, err := e.check(); err != nil {
+		o.Fail(o.Get(key).Errorf("%w", err))
+	}
+	return e, about("server", e.Name, o.Err())
+}
+
+func seconds(o *textfile.Object, key string) string {
+	n := o.Number(key, 1e9)
+	if n == 0 {
+		return ""
+	}
+	return time.Duration(n * float64(time.Second)).String()
+}
