@@ -27,6 +27,7 @@ type Config struct {
 	Warnings []string
 
 	models map[string]*model
+	limits map[string]Entry // what a project asks of the user's servers
 }
 
 // Servers resolves the entries. See [Entry.Server].

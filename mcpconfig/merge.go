@@ -81,6 +81,10 @@ func (c *Config) MergeProject(project *Config) {
 }
 
 func (c *Config) tighten(mine *Entry, by Entry) {
+	if c.limits == nil {
+		c.limits = map[string]Entry{}
+	}
+	c.limits[by.Name] = by
 	mine.Restrict(by)
 	mine.Required = mine.Required || by.Required
 	if ignored := differences(by, *mine); len(ignored) > 0 {

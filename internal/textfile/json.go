@@ -119,6 +119,8 @@ func explain(f *file, plain []byte) error {
 type file struct {
 	name string
 	text []byte // nil if places in it are not known
+
+	eol, unit string // its line ending and indentation, once an edit has asked
 }
 
 func (f *file) at(offset int, err error) error { return at(f.name, f.text, offset, err) }
