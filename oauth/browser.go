@@ -94,8 +94,11 @@ func (a *Authorizer) awaitRedirect(ctx context.Context, listener net.Listener, f
 	}
 	if a.cfg.ReadRedirect != nil {
 		helpers.Go(func() {
-			if pasted, err := a.cfg.ReadRedirect(ctx); err == nil {
+			switch pasted, err := a.cfg.ReadRedirect(ctx); {
+			case err == nil:
 				offer(parsePasted(f, pasted))
+			case errors.Is(err, context.Canceled):
+				offer(nil, err)
 			}
 		})
 	}

@@ -37,7 +37,8 @@ type Config struct {
 
 	// ReadRedirect, if set, waits for the user to paste the address that their
 	// browser ended at, for when it cannot reach this machine. It must return
-	// when ctx ends. After an error, only the browser can finish the sign-in.
+	// when ctx ends. [context.Canceled] gives up the sign-in; after any other
+	// error the browser can still finish it.
 	ReadRedirect func(ctx context.Context) (string, error)
 
 	// SignedIn, if set, hears of each sign-in by a person, and of each Login.
