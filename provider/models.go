@@ -82,3 +82,7 @@ func (l listing) price() *llm.Price {
 	}
 	return p
 }
+
+func (l listing) textOnly() bool {
+	return l.provider == nameFireworks && l.id != fireworksModels+"kimi-k3"
+}

@@ -1,0 +1,71 @@
+package chat
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-go/belay/provider/internal/wire"
+)
+
+// calls joins the pieces of tool calls. Servers differ in which of the index,
+// the id and the name they send, and in which they repeat.
+type calls struct {
+	list    []*call
+	byIndex map[string]*call // "" holds the latest
+	byID    map[string]*call
+}
+
+type call struct {
+	id, name  string
+	arguments strings.Builder
+	extra     gjson.Result
+}
+
+func (cs *calls) add(piece gjson.Result, whole bool) {
+	if cs.byIndex == nil {
+		cs.byIndex, cs.byID = map[string]*call{}, map[string]*call{}
+	}
+	index, id := piece.Get("index").String(), piece.Get("id").Str
+	name, arguments := piece.Get("function.name").Str, wire.Arguments(piece.Get("function.arguments"))
+
+	c := cs.byIndex[index]
+	if known := cs.byID[id]; known != nil && (index == "" || c != nil && c.id != id) {
+		c = known
+	}
+	if whole || c == nil || c.endsBefore(id, name, arguments) {
+		if id+name+arguments == "" {
+			return
+		}
+		c = &call{}
+		cs.list = append(cs.list, c)
+	}
+	c.id, c.name = cmp.Or(c.id, id), cmp.Or(c.name, name)
+	c.arguments.WriteString(arguments)
+	if extra := piece.Get("extra_content"); extra.Type != gjson.Null {
+		c.extra = extra
+	}
+	cs.byIndex[index], cs.byIndex[""] = c, c
+	if id != "" {
+		cs.byID[id] = c
+	}
+}
+
+// endsBefore reports whether a piece that has c's place starts another call.
+func (c *call) endsBefore(id, name, arguments string) bool {
+	switch {
+	case name == "" || c.name == "":
+		return false
+	case name != c.name || id != "" && c.id != "" && id != c.id:
+		return true
+	}
+	// The name alone may be repeated on every piece.
+	opens := strings.HasPrefix(strings.TrimSpace(arguments), "{")
+	return opens && strings.HasSuffix(strings.TrimSpace(c.arguments.String()), "}") && closes(c.arguments.String())
+}
+
+// closes reports whether text starts with an object that ends where text does.
+func closes(text string) bool {
+	return len(gjson.Get("["+text+",0]", "1").Raw) == 1
+}

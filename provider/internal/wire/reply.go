@@ -1,0 +1,136 @@
+package wire
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-go/belay/internal/schema"
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+// A Reply is what one attempt has brought so far.
+type Reply struct {
+	ID         string
+	Stop       llm.Stop
+	Detail     string
+	Usage      llm.Usage
+	HourWrites int // the cache writes that last an hour, and cost more
+	Parts      []llm.Part
+	Items      []any // the turn as it is to be sent back
+	Warnings   []string
+
+	// Continuation, if set, is the token with which to ask for the rest.
+	Continuation string
+
+	prompt   *Prompt
+	onDelta  func(llm.DeltaKind, string)
+	maxDepth int
+	ids      map[string]bool
+}
+
+// NewReply returns an empty reply to p. onDelta may be nil.
+func NewReply(p *Prompt, maxDepth int, onDelta func(llm.DeltaKind, string)) *Reply {
+	return &Reply{Stop: llm.StopEnd, prompt: p, maxDepth: maxDepth, onDelta: onDelta, ids: map[string]bool{}}
+}
+
+// Emit passes on a piece of the turn.
+func (r *Reply) Emit(kind llm.DeltaKind, text string) {
+	if r.onDelta != nil && text != "" {
+		r.onDelta(kind, text)
+	}
+}
+
+// AddText adds text or reasoning, unless it is empty.
+func (r *Reply) AddText(kind llm.PartKind, text string) {
+	if text != "" {
+		r.Parts = append(r.Parts, llm.Part{Kind: kind, Text: text})
+	}
+}
+
+// AddCall adds a call and returns it, with an id of its own and arguments that
+// are a JSON object. Stop must have been set.
+func (r *Reply) AddCall(kind llm.PartKind, id, name, arguments string) *llm.Call {
+	for n := len(r.ids); id == "" || r.ids[id]; n++ {
+		id = MadeUpID(len(r.prompt.Req.Messages), n)
+	}
+	r.ids[id] = true
+	call := &llm.Call{ID: id, Name: name, Arguments: json.RawMessage("{}")}
+	var compact bytes.Buffer
+	switch raw := []byte(strings.TrimSpace(arguments)); {
+	case len(raw) == 0 || string(raw) == "null":
+		call.Malformed = r.Stop == llm.StopLength // they may have been about to start
+	case raw[0] != '{' || schema.CheckDepth(raw, r.maxDepth) != nil || json.Compact(&compact, raw) != nil:
+		call.Malformed = true
+	default:
+		call.Arguments = compact.Bytes()
+	}
+	r.Parts = append(r.Parts, llm.Part{Kind: kind, Call: call})
+	return call
+}
+
+// Arguments returns a call's arguments, whether they came as a string of JSON or as JSON.
+func Arguments(r gjson.Result) string {
+	if r.Type == gjson.String || r.Type == gjson.Null {
+		return r.Str
+	}
+	return r.Raw
+}
+
+// AddHostedResult adds the outcome of a call that the provider ran.
+func (r *Reply) AddHostedResult(id, text string, failed bool) {
+	result := &llm.Result{CallID: id, IsError: failed}
+	if text != "" {
+		result.Content = []tool.Content{{Text: text}}
+	}
+	for _, part := range slices.Backward(r.Parts) {
+		if part.Call != nil && part.Call.ID == id {
+			result.Name = part.Call.Name
+			break
+		}
+	}
+	r.Parts = append(r.Parts, llm.Part{Kind: llm.PartHostedResult, Result: result})
+}
+
+// Text returns content that is a string or a list of text blocks.
+func Text(content gjson.Result) string {
+	if !content.IsArray() {
+		return content.String()
+	}
+	var lines []string
+	for _, block := range content.ForEach {
+		if text := block.Get("text").Str; text != "" {
+			lines = append(lines, text)
+		}
+	}
+	return strings.Join(lines, "\n")
+}
+
+// Listed warns of allowed tools that a hosted server's listing lacks.
+func (r *Reply) Listed(label string, tools gjson.Result) {
+	listed := map[string]bool{}
+	for _, t := range tools.ForEach {
+		listed[t.Get("name").Str] = true
+	}
+	for _, h := range r.prompt.Req.Hosted {
+		for _, name := range h.AllowedTools {
+			if h.Label == label && !listed[name] {
+				r.Warnings = append(r.Warnings, fmt.Sprintf("hosted server %q has no tool %q, which allowed_tools names", label, name))
+			}
+		}
+	}
+}
+
+// Message returns the finished turn.
+func (r *Reply) Message() *llm.Message {
+	m := &llm.Message{Role: llm.RoleAssistant, Parts: r.Parts}
+	if len(r.Items) > 0 {
+		m.Replay = &llm.Replay{Format: r.prompt.format.Rules().Replay, Data: marshal(r.Items), Prefix: r.prompt.prefix()}
+	}
+	return m
+}
