@@ -9,6 +9,8 @@ import (
 	"runtime"
 	"strings"
 
+	"github.com/kballard/go-shellquote"
+
 	"github.com/belay-go/belay/internal/httpx"
 )
 
@@ -37,7 +39,7 @@ func browserCommand(url string) ([]string, error) {
 		if _, err := exec.LookPath(command); err == nil { // perhaps a path with spaces
 			return []string{command, url}, nil
 		}
-		argv := strings.Fields(command)
+		argv, _ := shellquote.Split(command)
 		if len(argv) == 0 {
 			continue
 		}

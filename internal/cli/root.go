@@ -37,6 +37,8 @@ bounded cost and no leaked credentials.`,
 	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "log MCP traffic and servers' stderr")
 
 	root.AddCommand(
+		a.loginCommand(),
+		a.logoutCommand(),
 	// One line for each command.
 	)
 	return root

@@ -1,0 +1,108 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/spf13/cobra"
+
+	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/oauth"
+)
+
+func (a *app) loginCommand() *cobra.Command {
+	var src sources
+	var noBrowser bool
+	cmd := &cobra.Command{
+		Use:   "login SERVER",
+		Short: "Sign in to a server with OAuth",
+		Long: `Sign in to a server with OAuth. If the browser is on another machine, paste the
+address that it ends at. The token goes to the system keychain, or to a file
+that only you can read if there is none or BELAY_CREDENTIALS=file.`,
+		Example: `  belay login notes
+  belay login notes --no-browser`,
+		Args: cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			server, err := a.remoteServer(cmd.Context(), src, args[0])
+			if err != nil {
+				return err
+			}
+			if server.OAuth.Disabled || !server.BearerToken.IsZero() {
+				return usagef(`server '%s' does not use OAuth: its entry has a bearerToken or "oauth": false`, server.Name)
+			}
+			cfg := oauth.Config{OpenURL: a.showSignIn(!noBrowser), ReadRedirect: a.readRedirect}
+			if a.term.Interactive() {
+				cfg.ReadRedirect = a.promptRedirect
+			}
+			auth, err := a.newAuthorizer(cfg)
+			if err != nil {
+				return err
+			}
+			return auth.Login(cmd.Context(), server)
+		},
+	}
+	a.sourceFlags(cmd, &src)
+	cmd.Flags().BoolVar(&noBrowser, "no-browser", false, "only print the URL to open")
+	return cmd
+}
+
+func (a *app) logoutCommand() *cobra.Command {
+	var src sources
+	cmd := &cobra.Command{
+		Use:     "logout SERVER",
+		Short:   "Revoke and forget a server's OAuth tokens",
+		Example: `  belay logout notes`,
+		Args:    cobra.ExactArgs(1),
+		RunE: func(cmd *cobra.Command, args []string) error {
+			server, err := a.remoteServer(cmd.Context(), src, args[0])
+			if err != nil {
+				return err
+			}
+			auth, err := a.newAuthorizer(oauth.Config{})
+			if err != nil {
+				return err
+			}
+			out, err := auth.Logout(cmd.Context(), server)
+			switch {
+			case err != nil:
+				return err
+			case !out.WasSignedIn:
+				a.notef("You were not signed in to %s.", server.Name)
+				return nil
+			case out.NotRevoked != nil:
+				a.warnf("the token is deleted here, but was not revoked: %v", out.NotRevoked)
+			}
+			a.notef("Signed out of %s.", server.Name)
+			return nil
+		},
+	}
+	a.sourceFlags(cmd, &src)
+	return cmd
+}
+
+// remoteServer returns the named server, which must be usable and have a URL.
+func (a *app) remoteServer(ctx context.Context, src sources, name string) (*mcphub.Server, error) {
+	cfg, err := a.loadConfig(ctx, src)
+	if err != nil {
+		return nil, err
+	}
+	i := slices.IndexFunc(cfg.Servers, func(s mcphub.Server) bool { return s.Name == name })
+	switch {
+	case i < 0 && isURL(name):
+		return nil, usagef(`name a server, not a URL; "belay servers add NAME URL" makes one`)
+	case i < 0:
+		return nil, usagef(`there is no server named %q that belay connects to; "belay servers" lists them`, name)
+	}
+	switch server := &cfg.Servers[i]; {
+	case errors.Is(server.Unusable, errUntrusted):
+		return nil, fmt.Errorf("server '%s': %w", name, server.Unusable)
+	case server.Unusable != nil:
+		return nil, usagef("server '%s': %w", name, server.Unusable)
+	case server.URL == "":
+		return nil, usagef(`server '%s' is a local command, which has no sign-in; its credentials go in "env"`, name)
+	default:
+		return server, nil
+	}
+}

@@ -1,0 +1,162 @@
+package cli
+
+import (
+	"bufio"
+	"errors"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+
+	"github.com/belay-go/belay/internal/oauthtest"
+)
+
+// A signInUser has a home folder, and a server "notes" that wants a sign-in.
+type signInUser struct {
+	*testing.T
+	issuer *oauthtest.Issuer
+	home   string
+	env    []string
+}
+
+func newSignInUser(t *testing.T) *signInUser {
+	t.Parallel()
+	issuer, home := oauthtest.NewIssuer(t, oauthtest.Options{}), t.TempDir()
+	config := `{"mcpServers": {"notes": {"url": "` + oauthtest.NewServer(t, oauthtest.Trusting(issuer)).URL + `"}}}`
+	if err := os.WriteFile(filepath.Join(home, "config.json"), []byte(config), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	return &signInUser{t, issuer, home, []string{
+		"BELAY_HOME=" + home, "BELAY_CREDENTIALS=file", "BROWSER=no-such-browser", "GORACE=atexit_sleep_ms=0",
+	}}
+}
+
+// run runs belay with no terminal, and returns all that it printed. If it
+// prints a sign-in page, signIn gets that and belay's standard input.
+func (u *signInUser) run(code int, args string, signIn func(page string, stdin io.WriteCloser)) string {
+	u.Helper()
+	cmd := exec.CommandContext(u.Context(), "belay", strings.Fields(args)...)
+	cmd.Dir, cmd.Env = u.home, append(os.Environ(), u.env...)
+	var stdout, stderr strings.Builder
+	cmd.Stdout = &stdout
+	in, inErr := cmd.StdinPipe()
+	notes, notesErr := cmd.StderrPipe()
+	if err := errors.Join(inErr, notesErr, cmd.Start()); err != nil {
+		u.Fatal(err)
+	}
+	for lines := bufio.NewScanner(notes); lines.Scan(); {
+		stderr.WriteString(lines.Text() + "\n")
+		if strings.HasPrefix(lines.Text(), u.issuer.URL+"/authorize?") {
+			if signIn == nil {
+				u.Fatalf("belay %s started a sign-in", args)
+			}
+			signIn(lines.Text(), in)
+		}
+	}
+	_ = cmd.Wait()
+	printed := stdout.String() + stderr.String()
+	if cmd.ProcessState.ExitCode() != code || strings.Contains(printed, oauthtest.Canary) {
+		u.Fatalf("belay %s: want exit code %d and no credential, got %v and:\n%s", args, code, cmd.ProcessState, printed)
+	}
+	return printed
+}
+
+func (u *signInUser) want(printed string, texts ...string) {
+	u.Helper()
+	for _, text := range texts {
+		if !strings.Contains(printed, text) {
+			u.Errorf("no %q in:\n%s", text, printed)
+		}
+	}
+}
+
+func (u *signInUser) browse(page string, stdin io.WriteCloser) {
+	stdin.Close() // the end of the input does not end the wait
+	if err := oauthtest.Browser("ada")(u.Context(), "notes", page); err != nil {
+		u.Fatal(err)
+	}
+}
+
+func (u *signInUser) paste(suffix string) func(string, io.WriteCloser) {
+	return func(page string, stdin io.WriteCloser) {
+		redirect, err := oauthtest.Approve(page, "ada")
+		if err != nil {
+			u.Fatal(err)
+		}
+		_, _ = io.WriteString(stdin, "\r\n"+redirect.String()+suffix+"\r\n")
+	}
+}
+
+func TestLoginAndLogout(t *testing.T) {
+	u := newSignInUser(t)
+	u.want(u.run(exitOK, "login notes --verbose", u.browse), "No browser was opened", "Signed in to notes.")
+	u.want(u.run(exitOK, "logout notes", nil), "Signed out of notes.")
+	if u.issuer.LiveTokens() != 0 {
+		t.Error("the tokens were not revoked")
+	}
+	u.want(u.run(exitOK, "logout notes", nil), "You were not signed in")
+}
+
+func TestP42LoginSaysWhereTheTokenIsKept(t *testing.T) {
+	u := newSignInUser(t)
+	printed := u.run(exitOK, "login notes", u.browse)
+	files, _ := filepath.Glob(filepath.Join(u.home, "credentials", "*.json"))
+	if len(files) != 1 {
+		t.Fatalf("files: %v", files)
+	}
+	u.want(printed, "The token is kept in "+files[0])
+}
+
+func TestP43LoginTakesAPastedRedirect(t *testing.T) {
+	u := newSignInUser(t)
+	u.want(u.run(exitFailed, "login notes --no-browser", u.paste("x")), "state matches no sign-in")
+	printed := u.run(exitOK, "login notes --no-browser", u.paste(""))
+	if u.want(printed, "Signed in to notes."); strings.Contains(printed, "No browser was opened") {
+		t.Error("--no-browser tried a browser")
+	}
+}
+
+func TestLoginRefusesBadUsage(t *testing.T) {
+	u := newSignInUser(t)
+	for args, text := range map[string]string{
+		"login":       "accepts 1 arg",
+		"logout nope": `no server named "nope"`,
+		"login https://mcp.example.test/?key=canary": "not a URL",
+		"login local --server local=testserver":      "is a local command",
+	} {
+		u.want(u.run(exitUsage, args, nil), text)
+	}
+	u.env = append(u.env, "BELAY_CREDENTIALS=vault")
+	u.want(u.run(exitUsage, "login notes", nil), `set it to "keychain" or "file"`)
+}
+
+func TestBrowserCommand(t *testing.T) {
+	if runtime.GOOS == "windows" {
+		t.Skip("the settings below are spelt for Unix")
+	}
+	const page = "https://id.example.test/?a=1&b=$(c)"
+	spaced := filepath.Join(t.TempDir(), "my browser")
+	if err := os.WriteFile(spaced, nil, 0o700); err != nil {
+		t.Fatal(err)
+	}
+	for setting, want := range map[string][]string{
+		"testserver":                  {"testserver", page},
+		spaced:                        {spaced, page},
+		"'" + spaced + "' --new-tab":  {spaced, "--new-tab", page},
+		"missing:testserver --app=%s": {"testserver", "--app=" + page},
+		"missing":                     nil,
+	} {
+		t.Setenv("BROWSER", setting)
+		if got, err := browserCommand(page); !slices.Equal(got, want) {
+			t.Errorf("BROWSER=%s: got %q and %v, want %q", setting, got, err, want)
+		}
+	}
+	t.Setenv("BROWSER", "testserver")
+	if openBrowser("file:///notes.txt") == nil {
+		t.Error("a file was opened")
+	}
+}
