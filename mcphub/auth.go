@@ -28,6 +28,7 @@ type Refusal struct {
 	Status     int
 	Challenges []string     // the WWW-Authenticate headers
 	Token      secret.Value // what was sent, if anything
+	Again      bool         // Token came from Renew, for this same request
 }
 
 // OAuth tunes the sign-in to one server. The zero value works for most.

@@ -1,6 +1,11 @@
 package mcphub
 
 import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"net/http"
 	"time"
 
 	"github.com/belay-go/belay/secret"
@@ -19,7 +24,8 @@ const (
 )
 
 // A Server says how to reach one MCP server and what may be done with it.
-// It needs a Name, and either a Command or a URL.
+// It needs a Name, and either a Command or a URL. It prints, logs and marshals
+// as its name and address alone, since the rest may hold credentials.
 type Server struct {
 	Name      string
 	Transport Transport
@@ -34,6 +40,10 @@ type Server struct {
 	Headers     map[string]secret.Value
 	BearerToken secret.Value
 	OAuth       OAuth
+	HTTPClient  *http.Client // replaces the hub's for this server
+
+	// Secrets are more credentials to mask, such as one inside Args or the URL's path.
+	Secrets []secret.Value
 
 	Approval     tool.Mode            // the default is [tool.Ask]
 	ToolApproval map[string]tool.Mode // by the server's own spelling; cannot loosen [tool.Deny]
@@ -55,4 +65,29 @@ type Server struct {
 	// Unusable, if set, is why the entry cannot be used, such as a variable that
 	// is not set. The server keeps its place, is reported as failed and is never started.
 	Unusable error
+}
+
+// address returns the command without its arguments, or the URL without its query.
+func (s Server) address() string {
+	var mask secret.Masker
+	for _, v := range s.Secrets {
+		mask.Add(v)
+	}
+	return mask.Text(cmp.Or(secret.URL(s.URL), s.Command))
+}
+
+// String returns the server's name and address.
+func (s Server) String() string { return s.Name + " (" + s.address() + ")" }
+
+// Format writes [Server.String] for every verb.
+func (s Server) Format(f fmt.State, _ rune) { fmt.Fprint(f, s.String()) }
+
+// LogValue returns the server's name and address.
+func (s Server) LogValue() slog.Value {
+	return slog.GroupValue(slog.String("name", s.Name), slog.String("address", s.address()))
+}
+
+// MarshalJSON writes the server's name and address. Package mcpconfig writes whole entries.
+func (s Server) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{"name": s.Name, "address": s.address()})
 }

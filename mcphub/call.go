@@ -1,0 +1,218 @@
+package mcphub
+
+import (
+	"bytes"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/belay-go/belay/internal/schema"
+	"github.com/belay-go/belay/internal/toolname"
+	"github.com/belay-go/belay/mcphub/internal/clock"
+	"github.com/belay-go/belay/mcphub/internal/session"
+	"github.com/belay-go/belay/tool"
+)
+
+// Call runs the tool that call.Server and call.Tool name or, if they are empty,
+// the one published as call.Name. It asks for no approval and does not check the
+// arguments against the schema, but it refuses a tool that is not offered.
+//
+// A call that may have run is never sent again: its error wraps
+// [tool.ErrUnknownOutcome]. A [*tool.Pause] asks for input or a sign-in; call
+// again with the answer, on this hub or another with the same server.
+func (h *Hub) Call(ctx context.Context, call *tool.Call) (*tool.Result, error) {
+	m, name, err := h.pool.Load().target(ctx, call)
+	if err != nil {
+		return nil, err
+	}
+	res, err := m.call(ctx, name, call)
+	if pause, ok := errors.AsType[*tool.Pause](err); ok {
+		return nil, pause
+	}
+	return res, m.failure(err)
+}
+
+func (p *pool) target(ctx context.Context, call *tool.Call) (*member, string, error) {
+	if call.Server == "" {
+		b, err := p.resolve(ctx, toolname.Normalize(call.Name))
+		return b.member, b.tool, err
+	}
+	m, err := p.member(call.Server)
+	if err != nil || call.Tool != "" {
+		return m, call.Tool, err
+	}
+	b, err := p.resolve(ctx, toolname.Normalize(call.Name))
+	if err == nil && b.member != m {
+		err = m.failure(fmt.Errorf("%w: %q", ErrUnknownTool, call.Name))
+	}
+	return m, b.tool, err
+}
+
+func (m *member) call(ctx context.Context, name string, call *tool.Call) (*tool.Result, error) {
+	if m.mode(name) == tool.Deny {
+		return nil, denied(name)
+	}
+	args, err := m.arguments(call.Arguments)
+	if err != nil {
+		return nil, err
+	}
+	d, err := resume(call.Answer)
+	if err != nil {
+		return nil, err
+	}
+
+	r, err := m.converse(ctx, d, call.Progress, func(o *offer) (*session.Request, error) {
+		e, err := m.lookUp(o, name)
+		switch {
+		case err != nil:
+			return nil, err
+		case call.Fingerprint != "" && call.Fingerprint != e.fingerprint:
+			return nil, fmt.Errorf("tool %q: %w", name, ErrChanged)
+		case e.Reader:
+			return readRequest(args)
+		}
+		return &session.Request{
+			Method: session.CallTool, Name: name, Arguments: args, Meta: call.Meta,
+			AsTask: e.Execution.TaskSupport == "required",
+		}, nil
+	})
+	var res *tool.Result
+	switch {
+	case errors.Is(err, errNoURI):
+		res, err = m.describeResources(ctx)
+	case err == nil:
+		res = m.result(r)
+	}
+	if errors.Is(err, ErrNeedsLogin) {
+		return nil, d.pause(&tool.Pause{Kind: tool.PauseLogin, Message: m.failure(err).Error()})
+	}
+	return res, err
+}
+
+func denied(name string) error { return fmt.Errorf("tool %q is %w", name, ErrDenied) }
+
+// lookUp returns an offered tool, or why it is not offered.
+func (m *member) lookUp(o *offer, name string) (*entry, error) {
+	switch e := o.byName[name]; {
+	case e != nil:
+		return e, nil
+	case !o.has(name):
+		return nil, fmt.Errorf("%w: %q", ErrUnknownTool, name)
+	case m.mode(name) == tool.Deny:
+		return nil, denied(name)
+	}
+	return nil, untrusted(m.Name, fmt.Sprintf("tool %q", name))
+}
+
+func (m *member) arguments(args json.RawMessage) (json.RawMessage, error) {
+	limits := m.pool.cfg.Limits
+	if args = bytes.TrimSpace(args); len(args) == 0 || string(args) == "null" {
+		return json.RawMessage("{}"), nil
+	}
+	if len(args) > limits.MessageBytes {
+		return nil, fmt.Errorf("the arguments are larger than the limit of %d bytes", limits.MessageBytes)
+	}
+	if err := schema.CheckDepth(args, limits.JSONDepth); err != nil {
+		return nil, fmt.Errorf("arguments: %w", err)
+	}
+	if args[0] != '{' || !json.Valid(args) {
+		return nil, errors.New("the arguments must be a JSON object")
+	}
+	return args, nil
+}
+
+// maxRounds bounds how often a server can ask for a request again with no person involved.
+const maxRounds = 10
+
+// converse carries a request through the server's questions and tasks to its
+// final reply, or to a pause. It builds the request anew for each send, since a
+// reconnect may change what the server offers.
+func (m *member) converse(ctx context.Context, d *dialogue, progress func(tool.Progress), build func(*offer) (*session.Request, error)) (*reply, error) {
+	for round := range maxRounds {
+		if err := m.answerOrPause(d); err != nil {
+			return nil, err
+		}
+		if d.Task != "" {
+			return m.awaitTask(ctx, d, 0, progress)
+		}
+		r, err := m.send(ctx, func(o *offer) (*session.Request, error) {
+			req, err := build(o)
+			if err == nil {
+				req.Extra, req.Progress = d.params(), progress
+			}
+			return req, err
+		})
+		visits := session.URLsToVisit(err)
+		switch {
+		case len(visits) > 0:
+			*d = dialogue{Requests: m.maskRequests(visits), Visits: true}
+		case err != nil:
+			return nil, err
+		case r.ResultType == "task" && r.TaskID != "":
+			*d = dialogue{Task: r.TaskID}
+			return m.awaitTask(ctx, d, r.interval(), progress)
+		case r.Task != nil && r.Task.TaskID != "" && r.Content == nil:
+			*d = dialogue{Task: r.Task.TaskID, OldTask: true}
+			return m.awaitTask(ctx, d, r.Task.interval(), progress)
+		case r.ResultType == "input_required":
+			*d = dialogue{Requests: m.maskRequests(r.InputRequests), RequestState: r.RequestState}
+			if len(d.Requests) == 0 { // the server is busy
+				if err := clock.Sleep(ctx, clock.Backoff(round, 20*time.Millisecond, time.Second)); err != nil {
+					return nil, err
+				}
+			}
+		case r.ResultType != "" && r.ResultType != "complete":
+			return nil, unknownOutcome(fmt.Errorf("its reply is of the unknown type %q", r.ResultType))
+		default:
+			return r, nil
+		}
+	}
+	return nil, fmt.Errorf("it asked for the request again %d times without finishing", maxRounds)
+}
+
+// send makes one request. It is sent once more only if it surely did not run
+// and a new session or tool list can help.
+func (m *member) send(ctx context.Context, build func(*offer) (*session.Request, error)) (*reply, error) {
+	for again := true; ; again = false {
+		s, o, err := m.ready(ctx)
+		if err != nil {
+			return nil, err
+		}
+		req, err := build(o)
+		if err != nil {
+			return nil, err
+		}
+		req.Limits = m.callLimits()
+		raw, err := s.Do(ctx, req)
+		m.observe(s, err)
+		outdated := session.HeadersOutdated(err)
+		if outdated {
+			m.invalidate()
+		}
+		switch {
+		case err == nil:
+			r, err := decodeReply(raw)
+			if err != nil && req.Method == session.CallTool {
+				err = unknownOutcome(err)
+			}
+			return r, err
+		case errors.Is(err, session.ErrUnanswered) && req.Method == session.CallTool:
+			return nil, unknownOutcome(err)
+		case !again || !outdated && !errors.Is(err, session.ErrGone):
+			return nil, err
+		}
+	}
+}
+
+func (m *member) callLimits() clock.Limits {
+	return clock.Limits{Name: "call", Total: m.CallTimeout, Idle: m.IdleTimeout}
+}
+
+// ask sends a request that does not depend on what the server offers.
+func (m *member) ask(ctx context.Context, req session.Request) (*reply, error) {
+	return m.send(ctx, func(*offer) (*session.Request, error) { return &req, nil })
+}
+
+func unknownOutcome(cause error) error { return fmt.Errorf("%w; %w", cause, tool.ErrUnknownOutcome) }

@@ -1,0 +1,62 @@
+package mcphub
+
+import (
+	"errors"
+	"fmt"
+)
+
+var (
+	// ErrUntrusted marks a pinned server's tool or instructions that changed and
+	// were not accepted. Wrapped in [Server.Unusable], it gives the state [Untrusted].
+	ErrUntrusted = errors.New("not trusted")
+
+	// ErrUnknownServer marks a server name that is not configured, or is disabled.
+	ErrUnknownServer = errors.New("no such server")
+
+	// ErrUnknownTool marks a tool that no server has.
+	ErrUnknownTool = errors.New("no such tool")
+
+	// ErrDenied marks a tool that is denied or filtered out.
+	ErrDenied = errors.New("denied by the configuration")
+
+	// ErrChanged marks a call that did not run because the tool's definition is
+	// no longer the one that [tool.Call.Fingerprint] names.
+	ErrChanged = errors.New("the definition has changed since it was offered, so the call did not run")
+
+	errClosed = errors.New("the hub was closed")
+)
+
+// An Error is a failure of one server. It holds no credential.
+type Error struct {
+	Server string
+	Err    error
+
+	lead string // replaces the usual start of the message
+}
+
+func (e *Error) Error() string {
+	if e.lead != "" {
+		return fmt.Sprintf("%s: %v", e.lead, e.Err)
+	}
+	return fmt.Sprintf("MCP server '%s': %v", e.Server, e.Err)
+}
+
+func (e *Error) Unwrap() error { return e.Err }
+
+func serverError(server string, err error) error { return &Error{Server: server, Err: err} }
+
+// failure names the server in err, once, and masks it.
+func (m *member) failure(err error) error {
+	if _, named := errors.AsType[*Error](err); named || err == nil {
+		return err
+	}
+	return serverError(m.Name, m.mask.Error(err))
+}
+
+func (m *member) connectFailure(err error) error {
+	lead := fmt.Sprintf("failed to start MCP server '%s' (%s)", m.Name, m.address())
+	if m.URL != "" {
+		lead = fmt.Sprintf("failed to connect to remote MCP server '%s' at %s", m.Name, m.address())
+	}
+	return &Error{Server: m.Name, Err: m.mask.Error(err), lead: m.mask.Text(lead)}
+}

@@ -1,0 +1,72 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+
+	"github.com/belay-go/belay/mcphub/internal/clock"
+)
+
+// Tools returns the server's tool definitions. Unusable reports those that the
+// SDK cannot call, since their schemas ask for headers that it cannot make.
+func (s *Session) Tools(ctx context.Context, maxTools, maxBytes int) (tools []json.RawMessage, unusable func(name string) bool, err error) {
+	req := &Request{Method: listTools}
+	if s.stateless() && s.http != nil {
+		req.accepted = map[string]bool{}
+	}
+	unusable = func(name string) bool { return req.accepted != nil && !req.accepted[name] }
+	// A server that declares nothing at all has usually just forgotten to.
+	if s.Has("tools") || !s.Has("resources") && !s.Has("prompts") {
+		tools, err = s.pages(ctx, req, maxTools, maxBytes)
+	}
+	return tools, unusable, err
+}
+
+// List returns the server's resources, templates or prompts.
+func (s *Session) List(ctx context.Context, method string, maxBytes int) ([]json.RawMessage, error) {
+	if capability, _, _ := strings.Cut(method, "/"); !s.Has(capability) {
+		return nil, nil
+	}
+	return s.pages(ctx, &Request{Method: method}, math.MaxInt, maxBytes)
+}
+
+func (s *Session) pages(ctx context.Context, req *Request, maxItems, maxBytes int) ([]json.RawMessage, error) {
+	var items []json.RawMessage
+	seen := map[string]bool{}
+	for size := 0; ; {
+		raw, err := s.Do(ctx, req)
+		if code(err) == jsonrpc.CodeMethodNotFound {
+			return items, nil
+		}
+		if err != nil {
+			return nil, err
+		}
+		var page struct {
+			Tools, Resources, ResourceTemplates, Prompts []json.RawMessage
+			NextCursor                                   string
+		}
+		if json.Unmarshal(raw, &page) != nil {
+			return nil, errors.New("its reply is malformed")
+		}
+		items = append(items, slices.Concat(page.Tools, page.Resources, page.ResourceTemplates, page.Prompts)...)
+		switch size += len(raw); {
+		case len(items) > maxItems:
+			return nil, fmt.Errorf("it has more than the limit of %d", maxItems)
+		case size > maxBytes:
+			return nil, fmt.Errorf("its list is larger than the limit of %d bytes", maxBytes)
+		case page.NextCursor == "":
+			return items, nil
+		case seen[page.NextCursor]:
+			return nil, errors.New("its pages go round in a circle")
+		}
+		seen[page.NextCursor], req.Name = true, page.NextCursor
+		clock.From(ctx).Touch()
+	}
+}

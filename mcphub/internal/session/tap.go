@@ -1,0 +1,165 @@
+package session
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"github.com/belay-go/belay/mcphub/internal/remote"
+	"github.com/belay-go/belay/mcphub/internal/stdio"
+)
+
+// A tap is the transport and the connection that the SDK's client sees.
+//
+// It hides the Streamable connection's unexported hook, through which the SDK
+// would open the GET stream and learn the revision. Package remote does both.
+type tap struct{ s *Session }
+
+func (t tap) Connect(context.Context) (mcp.Connection, error) { return t, nil }
+
+func (t tap) SessionID() string { return t.s.conn.SessionID() }
+
+// Close must not block, since the SDK holds a lock that every call needs.
+func (t tap) Close() error {
+	t.s.end(errRetired)
+	return nil
+}
+
+func (t tap) Read(context.Context) (jsonrpc.Message, error) {
+	for {
+		msg, err := t.s.conn.Read(t.s.ctx)
+		if errors.Is(err, io.EOF) {
+			err = errors.New("it closed the connection")
+		}
+		if err != nil {
+			t.s.end(err)
+			return nil, err
+		}
+		if t.s.receive(msg) {
+			return msg, nil
+		}
+	}
+}
+
+func (t tap) Write(ctx context.Context, msg jsonrpc.Message) error {
+	s := t.s
+	req, ok := msg.(*jsonrpc.Request)
+	if !ok || req.Method == cancelled {
+		return nil // the session answers the server's requests, and cancels its own
+	}
+	ex, _ := ctx.Value(exchangeKey{}).(*exchange)
+	if ex != nil {
+		if err := s.bind(ctx, ex, req); err != nil {
+			return rejected{err}
+		}
+	}
+	err := s.write(ctx, req)
+	if err == nil {
+		return nil
+	}
+	failure, _ := errors.AsType[*remote.Error](err)
+	if ex != nil && (errors.Is(err, stdio.ErrNotSent) || failure != nil && failure.Refused) {
+		s.mu.Lock()
+		ex.sent = false
+		s.mu.Unlock()
+	}
+	if ex == nil && failure != nil && failure.RPC != nil {
+		return errors.Join(failure.RPC, rejected{failure}) // the handshake reads it
+	}
+	return rejected{plain(err)}
+}
+
+// bind ties the request that the SDK made to the exchange that wants its reply.
+func (s *Session) bind(ctx context.Context, ex *exchange, req *jsonrpc.Request) error {
+	if len(ex.extra) > 0 {
+		extra, err := json.Marshal(ex.extra)
+		if err != nil {
+			return err
+		}
+		req.Params = slices.Concat(extra[:len(extra)-1], []byte(","), req.Params[1:]) // both are objects with members
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if ex.id.IsValid() {
+		return errors.New("a request is sent only once")
+	}
+	if ctx.Err() != nil {
+		return context.Cause(ctx)
+	}
+	ex.id, ex.sent, s.byID[req.ID] = req.ID, true, ex
+	return nil
+}
+
+func (s *Session) write(ctx context.Context, msg jsonrpc.Message) error {
+	s.logTraffic("sent", msg)
+	return s.conn.Write(ctx, msg)
+}
+
+// receive handles a message from the server, and reports whether the SDK needs it too.
+func (s *Session) receive(msg jsonrpc.Message) (forward bool) {
+	s.logTraffic("received", msg)
+	resp, ok := msg.(*jsonrpc.Response)
+	if !ok {
+		return s.handle(msg.(*jsonrpc.Request))
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	ex := s.byID[resp.ID]
+	if ex == nil {
+		s.noteGreeting(resp.Result)
+		return true
+	}
+	if _, fromServer := errors.AsType[*jsonrpc.Error](resp.Error); resp.Error != nil && !fromServer {
+		return true // the SDK's own word that the stream ended
+	}
+	delete(s.byID, resp.ID)
+	ex.answered, ex.result, ex.err = true, resp.Result, resp.Error
+	if !ex.decode || resp.Error != nil {
+		resp.Result, resp.Error = json.RawMessage("{}"), nil // nothing for the SDK to decode, refuse or retry
+	}
+	return true
+}
+
+// noteGreeting keeps the handshake's result. The revision must be on the very
+// next request, which the SDK sends before Connect returns.
+func (s *Session) noteGreeting(result json.RawMessage) {
+	var greeting struct {
+		ProtocolVersion string
+		Capabilities    json.RawMessage
+	}
+	if s.tokens > 0 || json.Unmarshal(result, &greeting) != nil || greeting.Capabilities == nil && greeting.ProtocolVersion == "" {
+		return
+	}
+	if s.greeting = result; s.http != nil {
+		s.http.SetRevision(greeting.ProtocolVersion)
+	}
+}
+
+func (s *Session) logTraffic(direction string, msg jsonrpc.Message) {
+	if !s.debugging() {
+		return
+	}
+	data, _ := jsonrpc.EncodeMessage(msg)
+	if data = s.cfg.Mask.JSON(data); len(data) > 4000 {
+		data = append(data[:4000:4000], "…"...)
+	}
+	s.cfg.Log.Debug(direction, "message", strings.ToValidUTF8(string(data), ""))
+}
+
+// rejected is a failure to send that the SDK does not take as the end of the connection.
+type rejected struct{ cause error }
+
+func (r rejected) Error() string { return r.cause.Error() }
+func (r rejected) Unwrap() error { return r.cause }
+
+func (rejected) Is(target error) bool {
+	const rejectedByTransport = -32005 // the code of the SDK's unexported sentinel
+	rpc, ok := target.(*jsonrpc.Error)
+	return ok && rpc.Code == rejectedByTransport
+}
