@@ -35,7 +35,7 @@ func (r *reader) unknownKeys(o *textfile.Object, restrictions []string) {
 			o.Fail(v.Errorf("unknown key %q; did you mean %q?", v.Key, known))
 		case known != "":
 			r.warn(v.Errorf("unknown key %q is ignored; did you mean %q?", v.Key, known))
-		case restriction != "":
+		case len(restriction) > len("pin"): // too many words are near so short a one
 			o.Fail(v.Errorf("unknown key %q looks like a restriction, which would be lost; the keys for that here are %s",
 				v.Key, strings.Join(among(restrictions, o.Known), ", ")))
 		default:

@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-go/belay/internal/dialect"
 	"github.com/belay-go/belay/internal/textfile"
+	"github.com/belay-go/belay/internal/vars"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/mcphub"
 )
@@ -83,32 +85,71 @@ func (l Loader) Load(paths ...string) (*Config, error) {
 }
 
 // Parse reads one file's content. The path appears in messages, and helps to
-// tell which application's file it is.
+// tell which application's file it is. Of another application's file, the
+// restrictions hold and the grants do not, and a bad entry is only a warning.
 func (l Loader) Parse(path string, data []byte) (*Config, error) {
-	return l.parse(&reader{path: path}, data)
+	return l.parse(path, data, dialect.Options{})
 }
 
 // ParseProject reads a project's .mcp.json for [Config.MergeProject]. There an
 // entry needs no command or URL, since it may only restrict one of the user's.
 func (l Loader) ParseProject(path string, data []byte) (*Config, error) {
-	return l.parse(&reader{path: path, project: true}, data)
+	return l.parse(path, data, dialect.Options{Project: true})
+}
+
+// Import reads a file's entries for [AddServers]. They keep their grants, which
+// need the user's consent; see [Entry.Restrict]. An mcp-remote bridge becomes a
+// direct connection, and any bad entry is only a warning. If ask is nil or
+// returns "", an input of VS Code takes its default or becomes a variable.
+func (l Loader) Import(path string, ask func(server, question string) string) (entries []Entry, warnings []string, err error) {
+	data, err := textfile.Read(path, l.limits())
+	if err != nil {
+		return nil, nil, err
+	}
+	c, err := l.parse(path, data, dialect.Options{Import: true, Input: ask})
+	if err != nil {
+		return nil, nil, err
+	}
+	if c.Model != "" || len(c.models) > 0 || len(c.Hosted) > 0 || c.HostedSearch {
+		c.warnf("%s: skipped its models and hosted tools; only servers that belay connects to are imported", path)
+	}
+	return c.Entries, c.Warnings, nil
 }
 
 func (l Loader) limits() textfile.Limits {
 	return textfile.Limits{Bytes: l.MaxBytes, Depth: l.MaxDepth}
 }
 
-func (l Loader) parse(r *reader, data []byte) (*Config, error) {
-	root, err := textfile.Parse(r.path, data, l.limits())
+func (l Loader) parse(path string, data []byte, opt dialect.Options) (*Config, error) {
+	opt.Limits, opt.Native = l.limits(), l.Native
+	f, err := dialect.Read(path, data, opt)
 	if err != nil {
 		return nil, err
 	}
-	top := root.Object()
-	for _, v := range top.Child(top.Take("mcpServers")).Rest {
-		top.Fail(r.server(v.Object()))
+	r := &reader{path: path, project: opt.Project}
+	for _, note := range f.Notes {
+		r.warn(note)
 	}
-	if err := r.settings(top); err != nil {
-		return nil, err
+	for s := range f.Servers {
+		if s.Skip == nil {
+			if s.Skip = r.server(s.Object); s.Skip != nil && f.Strict() && !opt.Import {
+				return nil, s.Skip
+			}
+		} else {
+			s.Skip = about("server", s.Key, s.Skip)
+		}
+		if s.Skip != nil {
+			r.warn(skipped{s.Skip})
+			continue
+		}
+		for _, note := range s.Notes {
+			r.warn(about("server", s.Key, note))
+		}
+	}
+	if f.Settings != nil {
+		if err := r.settings(f.Settings); err != nil {
+			return nil, err
+		}
 	}
 	return &r.Config, nil
 }
@@ -132,6 +173,11 @@ func (r *reader) warn(err error) {
 	}
 }
 
+// skipped words its error only if it is shown.
+type skipped struct{ error }
+
+func (s skipped) Error() string { return s.error.Error() + "; the server is skipped" }
+
 func (r *reader) server(o *textfile.Object) error {
 	e, err := r.entry(o)
 	switch {
@@ -142,8 +188,19 @@ func (r *reader) server(o *textfile.Object) error {
 	case !e.hasAddress() && !r.project:
 		return about("server", e.Name, o.Errorf("%w%s", errNoAddress, misspeltAddress(o)))
 	}
+	if hasBareVariable(e) {
+		r.warn(o.Errorf("server %q: a value such as $NAME is used as it is; write ${NAME} for a variable", e.Name))
+	}
 	r.Entries = append(r.Entries, e)
 	return r.claim(o.Value, e.Name)
+}
+
+func hasBareVariable(e Entry) bool {
+	values := slices.AppendSeq(slices.AppendSeq([]string{e.BearerToken}, maps.Values(e.Headers)), maps.Values(e.Env))
+	return slices.ContainsFunc(values, func(value string) bool {
+		name, ok := strings.CutPrefix(value[strings.LastIndexByte(value, ' ')+1:], "$")
+		return ok && vars.IsName(name) && name == strings.ToUpper(name)
+	})
 }
 
 func misspeltAddress(o *textfile.Object) string {
@@ -186,7 +243,7 @@ func (r *reader) settings(top *textfile.Object) error {
 		top.Fail(r.tool(v.Object()))
 	}
 	for _, v := range top.Rest {
-		if nearest(v.Key, serverRestrictions()) != "" {
+		if slices.ContainsFunc(serverRestrictions(), func(key string) bool { return fold(key) == fold(v.Key) }) {
 			top.Fail(v.Errorf("%q restricts nothing here; move it into a server's entry", v.Key))
 		}
 	}

@@ -1,0 +1,119 @@
+package dialect
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/pelletier/go-toml/v2"
+	"github.com/pelletier/go-toml/v2/unstable"
+
+	"github.com/belay-go/belay/internal/schema"
+	"github.com/belay-go/belay/internal/textfile"
+)
+
+func parse(path string, data []byte, opt Options) (textfile.Value, error) {
+	if strings.EqualFold(filepath.Ext(path), ".toml") {
+		return parseTOML(path, data, opt.Limits)
+	}
+	root, err := textfile.Parse(path, data, opt.Limits)
+	if err != nil && !opt.Native && !opt.Project && bytes.Contains(data, []byte("[mcp_servers")) {
+		return parseTOML(path, data, opt.Limits)
+	}
+	return root, err
+}
+
+// parseTOML returns the file's "mcp_servers" as JSON, in the file's order.
+func parseTOML(path string, data []byte, limits textfile.Limits) (textfile.Value, error) {
+	if err := limits.CheckSize(path, len(data)); err != nil {
+		return textfile.Value{}, err
+	}
+	text, err := textfile.UTF8(path, data)
+	if err != nil {
+		return textfile.Value{}, err
+	}
+	depth := cmp.Or(limits.Depth, schema.DefaultMaxDepth)
+	order, ok := outline(text, depth)
+	if !ok {
+		return textfile.Value{}, fmt.Errorf("%s: TOML is nested deeper than the limit of %d levels", path, depth)
+	}
+	var doc map[string]any
+	if err := toml.Unmarshal(text, &doc); err != nil {
+		cause := strings.TrimPrefix(err.Error(), "toml: ")
+		if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
+			line, column := placed.Position()
+			return textfile.Value{}, fmt.Errorf("%s:%d:%d: %s", path, line, column, cause)
+		}
+		return textfile.Value{}, fmt.Errorf("%s: %s", path, cause)
+	}
+	servers, ok := doc["mcp_servers"].(map[string]any)
+	if !ok && doc["mcp_servers"] != nil {
+		return textfile.Value{}, fmt.Errorf("%s: write each server as a table, [mcp_servers.NAME]", path)
+	}
+
+	names := slices.Sorted(maps.Keys(servers))
+	slices.SortStableFunc(names, func(a, b string) int { return order[a] - order[b] })
+	members := make([]string, len(names))
+	for i, name := range names {
+		member, err := json.Marshal(map[string]any{name: servers[name]})
+		if err != nil {
+			return textfile.Value{}, fmt.Errorf("%s: server %q: %w", path, name, err)
+		}
+		members[i] = string(member[1 : len(member)-1])
+	}
+	return textfile.FromJSON(path, []byte(`{"mcp_servers":{`+strings.Join(members, ",")+`}}`), limits)
+}
+
+// outline returns the order of the servers, which decoding loses, and whether
+// the nesting is within the limit. It leaves syntax errors to the decoder.
+func outline(text []byte, limit int) (order map[string]int, ok bool) {
+	order = map[string]int{}
+	var p unstable.Parser
+	var table []string
+	for p.Reset(text); p.NextExpression(); {
+		node, path := p.Expression(), table
+		if node.Kind != unstable.KeyValue {
+			path = nil
+		}
+		for keys := node.Key(); keys.Next() && len(path) <= limit; {
+			path = append(path, string(keys.Node().Data))
+		}
+		depth := len(path) + 1
+		if node.Kind == unstable.KeyValue {
+			depth = len(path) + nesting(node.Value())
+		} else {
+			table = path
+		}
+		if depth > limit {
+			return nil, false
+		}
+		if len(path) > 1 && path[0] == "mcp_servers" && order[path[1]] == 0 {
+			order[path[1]] = len(order) + 1
+		}
+	}
+	return order, true
+}
+
+func nesting(node *unstable.Node) int {
+	own, deepest := 0, 0
+	for children := node.Children(); children.Next(); {
+		if child := children.Node(); child.Kind == unstable.Key {
+			own++
+		} else {
+			deepest = max(deepest, nesting(child))
+		}
+	}
+	switch node.Kind {
+	case unstable.Array, unstable.InlineTable:
+		return deepest + 1
+	case unstable.KeyValue:
+		return deepest + own - 1
+	}
+	return 0
+}
