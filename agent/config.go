@@ -1,8 +1,14 @@
 package agent
 
 import (
+	"cmp"
+	"errors"
+	"fmt"
 	"log/slog"
+	"maps"
+	"slices"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/tool"
 )
@@ -36,7 +42,7 @@ type Config struct {
 	// full. Without it, the run ends with [llm.ErrContextWindow].
 	Summarize bool
 
-	// MaxTurns limits the model requests of one run, those of sub-agents
+	// MaxTurns limits the model's turns in one run, those of sub-agents
 	// included. The default is 25.
 	MaxTurns int
 
@@ -68,3 +74,58 @@ const (
 	SearchOn   ToolSearch = "on"
 	SearchOff  ToolSearch = "off"
 )
+
+const (
+	defaultMaxTurns           = 25
+	defaultMaxParallelCalls   = 16
+	defaultMaxAttachmentBytes = 32 << 20
+)
+
+func (c *Config) check() error {
+	switch {
+	case c.Model == nil:
+		return errors.New("agent: Config.Model is not set")
+	case !c.DefaultApproval.Valid():
+		return fmt.Errorf("unknown approval mode %q; use approve, ask, ask-writes or deny", c.DefaultApproval)
+	case !slices.Contains([]ToolSearch{"", SearchAuto, SearchOn, SearchOff}, c.ToolSearch):
+		return fmt.Errorf("unknown tool search setting %q; use auto, on or off", c.ToolSearch)
+	case !(c.MaxCost >= 0), min(c.MaxTurns, c.MaxResultChars, c.MaxOutputTokens, c.MaxParallelCalls, c.MaxAttachmentBytes, c.MaxJSONDepth) < 0:
+		return errors.New("a limit is negative; use zero for its default")
+	}
+	return nil
+}
+
+func (c Config) withDefaults() Config {
+	c.Hosted = slices.Clone(c.Hosted)
+	for i, h := range c.Hosted {
+		c.Hosted[i] = cloneHosted(h)
+	}
+	if c.DefaultApproval == "" {
+		if c.DefaultApproval = tool.Approve; c.Approver != nil {
+			c.DefaultApproval = tool.Ask
+		}
+	}
+	if c.Store == nil {
+		c.Store = NewMemoryStore()
+	}
+	c.Logger = cmp.Or(c.Logger, slog.New(slog.DiscardHandler))
+	c.MaxTurns = cmp.Or(c.MaxTurns, defaultMaxTurns)
+	c.MaxParallelCalls = cmp.Or(c.MaxParallelCalls, defaultMaxParallelCalls)
+	c.MaxAttachmentBytes = cmp.Or(c.MaxAttachmentBytes, defaultMaxAttachmentBytes)
+	c.MaxJSONDepth = cmp.Or(c.MaxJSONDepth, schema.DefaultMaxDepth)
+	return c
+}
+
+// cloneHosted keeps an empty list empty, since nil would allow every tool.
+func cloneHosted(h llm.Hosted) llm.Hosted {
+	h.Headers, h.AllowedTools = maps.Clone(h.Headers), slices.Clone(h.AllowedTools)
+	h.DefaultConfig, h.Configs, h.CacheControl = slices.Clone(h.DefaultConfig), slices.Clone(h.Configs), slices.Clone(h.CacheControl)
+	for _, filter := range []**llm.ToolFilter{&h.AllowedFilter, &h.AskFor, &h.SkipApprovalFor} {
+		if f := *filter; f != nil {
+			if *filter = (&llm.ToolFilter{Names: slices.Clone(f.Names)}); f.ReadOnly != nil {
+				(*filter).ReadOnly = new(*f.ReadOnly)
+			}
+		}
+	}
+	return h
+}

@@ -56,3 +56,24 @@ type Turn struct {
 	Cost   llm.Cost  `json:"cost"`
 	Tokens int       `json:"tokens"` // how much of the window is in use; zero if not reported
 }
+
+// An outlet hands events to the goroutine that ranges over Stream. A nil outlet drops them.
+type outlet struct {
+	events chan Event
+	closed chan struct{}
+}
+
+func (o *outlet) emit(ev Event) {
+	if o == nil {
+		return
+	}
+	select {
+	case o.events <- ev:
+	case <-o.closed:
+	}
+}
+
+// flush returns once every earlier event has been handled.
+func (o *outlet) flush() { o.emit(Event{}) }
+
+type outletKey struct{}

@@ -1,8 +1,19 @@
 package agent
 
 import (
+	"bytes"
+	"cmp"
+	"crypto/rand"
 	"encoding/json"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+	"unicode"
+	"unicode/utf8"
 
+	"github.com/belay-go/belay/agent/internal/journal"
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/tool"
 )
@@ -39,3 +50,161 @@ type Input struct {
 
 // Prompt returns the input that starts a session with text.
 func Prompt(text string) Input { return Input{Prompt: text} }
+
+func invalid(format string, args ...any) error {
+	return fmt.Errorf("%w: %w", ErrInvalidInput, fmt.Errorf(format, args...))
+}
+
+func (in *Input) hasMessage() bool { return strings.TrimSpace(in.Prompt) != "" || len(in.Files) > 0 }
+
+// name gives a new session its id.
+func (in *Input) name() error {
+	if in.Session != "" {
+		return nil
+	}
+	if !in.hasMessage() && len(in.Messages) == 0 {
+		return invalid("there is no prompt, and no session to continue")
+	}
+	in.Session = strings.ToLower(rand.Text()[:16])
+	return nil
+}
+
+// check finds what is wrong with the input whatever the session holds.
+func (in *Input) check(maxAttachmentBytes, maxDepth int) error {
+	const maxIDBytes = 200
+	for _, id := range []string{in.Session, in.Owner} {
+		if len(id) > maxIDBytes || !utf8.ValidString(id) || strings.ContainsFunc(id, unicode.IsControl) {
+			return invalid("a session id or owner must be printable text of at most %d bytes", maxIDBytes)
+		}
+	}
+	size := 0
+	for _, f := range in.Files {
+		size += len(f.Data)
+	}
+	switch {
+	case size > maxAttachmentBytes:
+		return invalid("the attachments have %d bytes, past the limit of %d for one message", size, maxAttachmentBytes)
+	case len(in.Decisions) > 0 && (in.hasMessage() || len(in.Messages) > 0):
+		return invalid("a new message rejects what is pending, so it cannot come with decisions")
+	case in.Schema != nil && !in.hasMessage():
+		return invalid("a schema must come with the prompt whose answer it describes")
+	case slices.Contains(in.Tools, nil):
+		return invalid("a tool set is nil")
+	}
+	for key, value := range in.Notes {
+		if value != nil && !json.Valid(value) {
+			return invalid("note %q is not JSON", key)
+		}
+	}
+	for _, d := range in.Decisions {
+		if err := schema.CheckDepth(d.Arguments, maxDepth); err != nil {
+			return invalid("edited arguments: %w", err)
+		}
+	}
+	if in.Schema == nil {
+		return nil
+	}
+	err := schema.CheckDepth(in.Schema, maxDepth)
+	if err == nil {
+		_, err = schema.Compile(in.Schema)
+	}
+	if err != nil {
+		return invalid("output schema: %w", err)
+	}
+	return nil
+}
+
+// entries returns what the input adds to a session.
+func (in *Input) entries(s *journal.State) ([]*journal.Entry, error) {
+	var entries []*journal.Entry
+	speaks := in.hasMessage() || len(in.Messages) > 0
+	if s.Len == 0 {
+		if !speaks {
+			return nil, sessionError(in.Session, ErrNotFound)
+		}
+		entries = append(entries, &journal.Entry{Kind: journal.KindSession, Owner: in.Owner})
+	}
+	for _, key := range slices.Sorted(maps.Keys(in.Notes)) {
+		if value := compact(in.Notes[key]); !bytes.Equal(value, s.Notes[key]) {
+			entries = append(entries, &journal.Entry{Kind: journal.KindNote, Key: key, Value: value})
+		}
+	}
+	for i, d := range in.Decisions {
+		if slices.ContainsFunc(in.Decisions[:i], func(earlier Decision) bool { return earlier.ID == d.ID }) {
+			return nil, invalid("item %q has two decisions", d.ID)
+		}
+		e, err := d.entry(s)
+		if err != nil {
+			return nil, err
+		}
+		entries = append(entries, e)
+	}
+	if !speaks {
+		return entries, nil
+	}
+
+	for _, c := range s.Unanswered() {
+		entries = append(entries, resultEntry(c, journal.Abandon(c)))
+	}
+	history, err := pairCalls(in.Messages)
+	if err != nil {
+		return nil, err
+	}
+	for _, m := range history {
+		entries = append(entries, &journal.Entry{Kind: journal.KindHistory, Message: m})
+	}
+	if in.hasMessage() {
+		entries = append(entries, &journal.Entry{Kind: journal.KindUser, Message: in.message(), Schema: compact(in.Schema)})
+	}
+	return entries, nil
+}
+
+func (in *Input) message() *llm.Message {
+	m := &llm.Message{Role: llm.RoleUser}
+	if strings.TrimSpace(in.Prompt) != "" {
+		m = llm.TextMessage(llm.RoleUser, validText(in.Prompt))
+	}
+	for _, f := range in.Files {
+		m.Parts = append(m.Parts, llm.Part{Kind: llm.PartFile, File: &f})
+	}
+	return m
+}
+
+// pairCalls returns messages in which every call is followed by exactly one result.
+func pairCalls(messages []*llm.Message) ([]*llm.Message, error) {
+	for i, m := range messages {
+		if !journal.WellFormed(m) || m.Role != llm.RoleUser && m.Role != llm.RoleAssistant && m.Role != llm.RoleTool {
+			return nil, invalid("message %d lacks its role, or a part of it lacks its content", i+1)
+		}
+	}
+	var paired []*llm.Message
+	for i, m := range messages {
+		if m.Role == llm.RoleTool {
+			continue
+		}
+		paired = append(paired, m)
+		given := map[string]*llm.Result{}
+		for _, next := range messages[i+1:] {
+			if next.Role != llm.RoleTool {
+				break
+			}
+			for _, p := range next.Parts {
+				if p.Result != nil {
+					given[p.Result.CallID] = p.Result
+				}
+			}
+		}
+		var results []llm.Part
+		for _, p := range m.Parts {
+			if journal.NeedsAnswer(p) {
+				missing := journal.Failure("The call was interrupted and has no result.")
+				res := cmp.Or(given[p.Call.ID], &llm.Result{CallID: p.Call.ID, Name: p.Call.Name, Content: missing.Content, IsError: true})
+				results = append(results, journal.ResultPart(res, p.Kind == llm.PartApprovalRequest))
+			}
+		}
+		if len(results) > 0 {
+			paired = append(paired, &llm.Message{Role: llm.RoleTool, Parts: results})
+		}
+	}
+	return paired, nil
+}

@@ -4,7 +4,12 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
+	"slices"
+	"strconv"
 
+	"github.com/belay-go/belay/agent/internal/journal"
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/tool"
 )
 
@@ -59,3 +64,72 @@ type Decision struct {
 // events have been delivered. The zero Decision, an invalid one, an error or a
 // panic leaves the item pending, so the run pauses.
 type Approver func(ctx context.Context, item Pending) (Decision, error)
+
+func pendingOf(s *journal.State) []Pending {
+	items := []Pending{}
+	for _, ask := range s.Pending() {
+		items = append(items, itemOf(ask))
+	}
+	return items
+}
+
+func itemOf(ask *journal.Ask) Pending {
+	ev := callEvent("", ask.Call)
+	p := Pending{
+		ID: strconv.Itoa(ask.ID), Kind: ask.Kind, Hosted: ask.Call.Hosted, Agent: ask.Call.Thread.Agent,
+		CallID: ev.CallID, Name: ev.Name, Server: ev.Server, Tool: ev.Tool, Arguments: slices.Clone(ev.Arguments),
+		Message: ask.Message, Schema: ask.Schema, URL: ask.URL,
+	}
+	switch {
+	case p.Hosted, p.Kind == tool.PauseLogin, p.Kind == tool.PauseInput && p.Schema == nil:
+		p.Actions = []Action{Approve, Reject}
+	case p.Kind == tool.PauseApproval:
+		p.Actions, p.Schema = []Action{Approve, Edit, Reject, Respond}, nil
+	default:
+		p.Actions = []Action{Respond, Reject}
+	}
+	return p
+}
+
+// entry checks d against the item that it decides.
+func (d Decision) entry(s *journal.State) (*journal.Entry, error) {
+	id, _ := strconv.Atoi(d.ID)
+	ask := s.Ask(id)
+	switch {
+	case ask == nil || strconv.Itoa(id) != d.ID:
+		return nil, invalid("the session has no pending item %q", d.ID)
+	case !ask.Open():
+		return nil, fmt.Errorf("item %s: %w", d.ID, ErrDecided)
+	}
+	if allowed := itemOf(ask).Actions; !slices.Contains(allowed, d.Action) {
+		return nil, invalid("item %s (%s) takes %v, not %q", d.ID, ask.Kind, allowed, d.Action)
+	}
+	if d.Arguments != nil && d.Action != Edit {
+		return nil, invalid("item %s: only an edit takes arguments", d.ID)
+	}
+
+	var err error
+	if d.Action == Edit {
+		if d.Arguments = compact(d.Arguments); !isObject(d.Arguments) {
+			return nil, invalid("item %s: the edited arguments must be a JSON object", d.ID)
+		}
+		err = fits(ask.Schema, d.Arguments)
+	} else if d.Action == Respond && ask.Kind != tool.PauseApproval && ask.Schema != nil {
+		err = fits(ask.Schema, json.RawMessage(d.Text))
+	}
+	if err != nil {
+		return nil, invalid("item %s: %w", d.ID, err)
+	}
+	return &journal.Entry{Kind: journal.KindDecision, Decision: &journal.Decision{
+		Ask: id, Action: string(d.Action), ForSession: d.ForSession, Arguments: d.Arguments, Text: validText(d.Text), By: d.By,
+	}}, nil
+}
+
+// fits checks data against a server's schema. One that cannot be read is left to that server.
+func fits(rawSchema, data json.RawMessage) error {
+	v, err := schema.CompileInput(rawSchema)
+	if err != nil {
+		v, _ = schema.Compile(nil)
+	}
+	return v.Validate(data)
+}

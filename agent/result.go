@@ -1,8 +1,10 @@
 package agent
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 
 	"github.com/belay-go/belay/llm"
 )
@@ -71,4 +73,45 @@ type ToolUse struct {
 type HostedCall struct {
 	Server string `json:"server"`
 	Tool   string `json:"tool"`
+}
+
+func (a *Agent) newResult(session string) *Result {
+	return &Result{
+		Session: session, Status: StatusFailed, Cost: llm.Cost{Known: a.main.info.Price != nil},
+		ToolsUsed: []ToolUse{}, HostedCalls: []HostedCall{}, Pending: []Pending{}, Warnings: []string{},
+	}
+}
+
+func (r *Result) countCall(ev *Event) {
+	at := 0
+	for at < len(r.ToolsUsed) && r.ToolsUsed[at].Name != ev.Name {
+		at++
+	}
+	if at == len(r.ToolsUsed) {
+		r.ToolsUsed = append(r.ToolsUsed, ToolUse{Name: ev.Name, Server: ev.Server, Tool: ev.Tool})
+	}
+	if r.ToolsUsed[at].Calls++; ev.IsError {
+		r.ToolsUsed[at].Errors++
+	}
+}
+
+func refusal(detail string) error {
+	if detail == "" {
+		return ErrRefused
+	}
+	return fmt.Errorf("%w: %s", ErrRefused, detail)
+}
+
+// statusOf counts a timeout as a limit only if it is the run's own.
+func statusOf(ctx context.Context, err error) Status {
+	switch _, unrecorded := errors.AsType[*storeError](err); {
+	case unrecorded:
+		return StatusFailed
+	case ctx.Err() != nil && errors.Is(err, context.Canceled):
+		return StatusInterrupted
+	case ctx.Err() != nil && errors.Is(err, context.DeadlineExceeded),
+		errors.Is(err, ErrMaxTurns), errors.Is(err, ErrMaxCost), errors.Is(err, ErrCutOff), errors.Is(err, llm.ErrContextWindow):
+		return StatusLimit
+	}
+	return StatusFailed
 }

@@ -2,10 +2,11 @@
 package schema
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"regexp"
+	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
@@ -25,9 +26,26 @@ type Validator struct {
 }
 
 // Compile prepares raw for validation. Remote references are never fetched.
-func Compile(raw json.RawMessage) (*Validator, error) {
+func Compile(raw json.RawMessage) (*Validator, error) { return compile(raw, false) }
+
+// CompileInput is Compile for a tool's input schema. Its server checks the
+// arguments too, so a pattern beyond Go's syntax is left to the server.
+func CompileInput(raw json.RawMessage) (*Validator, error) { return compile(raw, true) }
+
+func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
+	var doc any
+	if len(raw) > 0 {
+		if err := json.Unmarshal(raw, &doc); err != nil {
+			return nil, fmt.Errorf("not a JSON Schema: %w", err)
+		}
+	}
 	var s jsonschema.Schema
-	if len(raw) > 0 && !bytes.Equal(raw, []byte("null")) {
+	if doc != nil {
+		if err := checkReferences(doc); err != nil {
+			return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
+		}
+		walk(doc, nil, func(node, _ object) { modernize(node, lenient) })
+		raw, _ = json.Marshal(doc) // what was decoded always marshals
 		if err := json.Unmarshal(raw, &s); err != nil {
 			return nil, fmt.Errorf("not a JSON Schema: %w", err)
 		}
@@ -39,11 +57,35 @@ func Compile(raw json.RawMessage) (*Validator, error) {
 	return &Validator{resolved}, nil
 }
 
+// modernize rewrites one node for the two drafts that the validator knows.
+func modernize(node object, lenient bool) {
+	if version, _ := node["$schema"].(string); strings.Contains(version, "draft-0") {
+		node["$schema"] = "http://json-schema.org/draft-07/schema#"
+	} else {
+		delete(node, "$schema")
+	}
+	for flag, bound := range map[string]string{"exclusiveMinimum": "minimum", "exclusiveMaximum": "maximum"} {
+		if exclusive, draft4 := node[flag].(bool); draft4 {
+			if delete(node, flag); exclusive {
+				node[flag] = node[bound]
+			}
+		}
+	}
+	if pattern, ok := node["pattern"].(string); ok && lenient {
+		if _, err := regexp.Compile(pattern); err != nil {
+			delete(node, "pattern")
+		}
+	}
+}
+
 // Validate returns why data does not fit the schema, or nil.
 func (v *Validator) Validate(data json.RawMessage) error {
 	var value any
 	if err := json.Unmarshal(data, &value); err != nil {
-		return errors.New("not valid JSON: " + err.Error())
+		return fmt.Errorf("not valid JSON: %w", err)
 	}
-	return v.resolved.Validate(value)
+	if err := v.resolved.Validate(value); err != nil {
+		return errors.New(strings.NewReplacer("validating root: ", "", "validating /", "at /").Replace(err.Error()))
+	}
+	return nil
 }

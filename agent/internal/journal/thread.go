@@ -1,0 +1,218 @@
+package journal
+
+import (
+	"encoding/json"
+	"slices"
+	"strconv"
+
+	"github.com/belay-go/belay/llm"
+)
+
+// A Thread is one agent's conversation within a session.
+type Thread struct {
+	ID    int
+	Agent string
+
+	Messages []*llm.Message // all of them
+	View     []*llm.Message // what the model sees: those since the latest summary, after it
+	Tools    []Binding      // as last offered
+	Calls    []*Call        // of the latest turn, until all are answered
+	Size     Size
+
+	Prompt     string          // the latest from the user
+	Schema     json.RawMessage // for the answer to that prompt
+	Final      bool            // only the typed answer is wanted now
+	Summarized bool            // since the latest turn
+	Stop       llm.Stop        // of the latest turn, until a user message follows it
+	Detail     string
+
+	key        string
+	referenced int // size of the definitions that the results so far refer to
+}
+
+// A Call is one call of a thread's latest turn.
+type Call struct {
+	llm.Call // Arguments are a person's, if Edited
+	Thread   *Thread
+	Index    int
+	Hosted   bool    // the provider asks leave to run it
+	Binding  Binding // zero if the name did not resolve
+	Edited   bool
+
+	Approval *Ask // the latest
+	Pause    *Ask // the latest from the tool itself
+	Pauses   int
+	InFlight bool
+	Child    *Thread
+	Result   *llm.Result
+}
+
+// Key names the call within its session. Unlike a position, it does not depend
+// on how often the run was stopped. It holds until the turn's last result.
+func (c *Call) Key() string {
+	return c.Thread.key + strconv.Itoa(len(c.Thread.Messages)) + "." + strconv.Itoa(c.Index+1)
+}
+
+func (c *Call) grant(fingerprint string) grant {
+	if c.Hosted {
+		return grant{hosted: true, server: c.Server, tool: c.Name}
+	}
+	return grant{server: c.Binding.Server, tool: c.Binding.Tool, fingerprint: fingerprint}
+}
+
+// A Step is what a thread needs next.
+type Step int
+
+// The steps.
+const (
+	StepModel   Step = iota // ask the model
+	StepCalls               // settle the latest turn's calls
+	StepAnswer              // the latest turn is an answer
+	StepCutOff              // the latest turn is part of an answer
+	StepRefused             // the model declined
+)
+
+// Next returns the step that is due.
+func (t *Thread) Next() Step {
+	switch {
+	case len(t.Calls) > 0:
+		return StepCalls
+	case t.Stop == llm.StopRefusal:
+		return StepRefused
+	case len(t.View) == 0 || t.View[len(t.View)-1].Role != llm.RoleAssistant || t.Stop == llm.StopPause:
+		return StepModel
+	case t.Stop == llm.StopLength:
+		return StepCutOff
+	}
+	return StepAnswer
+}
+
+// Answer returns the latest message's text, less what only led up to hosted calls.
+func (t *Thread) Answer() string {
+	if len(t.View) == 0 {
+		return ""
+	}
+	last := t.View[len(t.View)-1]
+	for i, p := range slices.Backward(last.Parts) {
+		if p.Kind == llm.PartHostedCall || p.Kind == llm.PartHostedResult {
+			if text := (&llm.Message{Parts: last.Parts[i:]}).Text(); text != "" {
+				return text
+			}
+			break
+		}
+	}
+	return last.Text()
+}
+
+// Unanswered returns the latest turn's calls that have no result.
+func (t *Thread) Unanswered() []*Call {
+	return slices.DeleteFunc(slices.Clone(t.Calls), func(c *Call) bool { return c.Result != nil })
+}
+
+func (t *Thread) addMessage(e *Entry) error {
+	if !WellFormed(e.Message) || len(t.Calls) > 0 {
+		return errDamaged
+	}
+	if e.Kind == KindSummary {
+		return t.summarize(e)
+	}
+	t.push(e.Message)
+	t.Stop, t.Detail = e.Stop, e.Text
+	switch e.Kind {
+	case KindUser, KindTask:
+		t.Prompt, t.Schema, t.Final = e.Message.Text(), e.Schema, false
+	case KindFollowUp:
+		t.Final = t.Final || e.Final
+	case KindTurn:
+		t.Summarized = false
+		t.Size.report(e.Tokens)
+		return t.bind(e)
+	}
+	return nil
+}
+
+func (t *Thread) push(m *llm.Message) {
+	t.Messages, t.View = append(t.Messages, m), append(t.View, m)
+	t.Size.add(m)
+}
+
+func (t *Thread) bind(turn *Entry) error {
+	for _, p := range turn.Message.Parts {
+		if !NeedsAnswer(p) {
+			continue
+		}
+		c := &Call{Call: *p.Call, Thread: t, Index: len(t.Calls), Hosted: p.Kind == llm.PartApprovalRequest}
+		if c.Index >= len(turn.Names) {
+			return errDamaged
+		}
+		if at := slices.IndexFunc(t.Tools, func(b Binding) bool { return b.Name == turn.Names[c.Index] }); at >= 0 {
+			c.Binding = t.Tools[at]
+		}
+		t.Calls = append(t.Calls, c)
+	}
+	return nil
+}
+
+// answer records a result. The last one of a turn makes the message that holds
+// them all, in call order.
+func (t *Thread) answer(c *Call, e *Entry) {
+	c.Result, c.InFlight = e.Result, false
+	t.referenced += e.Size
+	if slices.ContainsFunc(t.Calls, func(c *Call) bool { return c.Result == nil }) {
+		return
+	}
+	m := &llm.Message{Role: llm.RoleTool, Parts: make([]llm.Part, len(t.Calls))}
+	for i, c := range t.Calls {
+		m.Parts[i] = ResultPart(c.Result, c.Hosted)
+	}
+	t.push(m)
+	t.Size.unreported += t.referenced
+	t.Calls, t.referenced = nil, 0
+}
+
+func (t *Thread) setTools(e *Entry) {
+	t.Tools = e.Tools
+	t.Size.unreported += e.Size - t.Size.Prefix
+	t.Size.Prefix = e.Size
+}
+
+func (t *Thread) summarize(e *Entry) error {
+	if e.Replaces < 1 || e.Replaces > len(t.View) {
+		return errDamaged
+	}
+	t.View = append([]*llm.Message{e.Message}, t.View[e.Replaces:]...)
+	t.Summarized = true
+	t.Size = Size{Prefix: t.Size.Prefix, unreported: t.Size.Prefix}
+	for _, m := range t.View {
+		t.Size.add(m)
+	}
+	return nil
+}
+
+// NeedsAnswer reports whether p must be answered in the next message.
+func NeedsAnswer(p llm.Part) bool {
+	return p.Kind == llm.PartCall || p.Kind == llm.PartApprovalRequest
+}
+
+// ResultPart returns the part that answers a call, or a provider's approval request.
+func ResultPart(res *llm.Result, hosted bool) llm.Part {
+	if hosted {
+		return llm.Part{Kind: llm.PartApproval, Result: res}
+	}
+	return llm.Part{Kind: llm.PartResult, Result: res}
+}
+
+// WellFormed reports whether m exists and each part has the field that its kind names.
+func WellFormed(m *llm.Message) bool {
+	return m != nil && !slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
+		switch p.Kind {
+		case llm.PartFile:
+			return p.File == nil
+		case llm.PartCall, llm.PartHostedCall, llm.PartApprovalRequest:
+			return p.Call == nil
+		case llm.PartResult, llm.PartHostedResult, llm.PartApproval:
+			return p.Result == nil
+		}
+		return false
+	})
+}
