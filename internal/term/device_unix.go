@@ -19,6 +19,19 @@ const (
 
 func enableANSI(*os.File) bool { return true }
 
+func muteInput(f *os.File) (restore func()) {
+	fd := int(f.Fd())
+	old, err := unix.IoctlGetTermios(fd, getTermios)
+	if err != nil {
+		return func() {}
+	}
+	muted := *old
+	muted.Lflag &^= unix.ECHO | unix.ICANON // canonical mode would cut long lines
+	muted.Cc[unix.VMIN], muted.Cc[unix.VTIME] = 1, 0
+	_ = unix.IoctlSetTermios(fd, setTermios, &muted) // at worst, keys are echoed
+	return func() { _ = unix.IoctlSetTermios(fd, setTermios, old) }
+}
+
 // readTerminal reads once, unless ctx ends or a non-zero wait passes first.
 // It uses select because macOS cannot poll /dev/tty in any other way.
 func readTerminal(ctx context.Context, f *os.File, buf []byte, wait time.Duration) (int, error) {

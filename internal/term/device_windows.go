@@ -20,6 +20,9 @@ func enableANSI(f *os.File) bool {
 		windows.SetConsoleMode(console, mode|windows.ENABLE_VIRTUAL_TERMINAL_PROCESSING) == nil
 }
 
+// A console echoes only while it is being read.
+func muteInput(*os.File) (restore func()) { return func() {} }
+
 // readTerminal reads once, unless ctx ends or a non-zero wait passes first.
 func readTerminal(ctx context.Context, f *os.File, buf []byte, wait time.Duration) (n int, err error) {
 	if wait > 0 {

@@ -107,7 +107,7 @@ func (t *Terminal) open(ctx context.Context, exclusive bool) (*Dialog, error) {
 			return
 		}
 		t.screen.dialog = d
-		d.control("\x1b[?2004h") // pasted text comes in brackets
+		t.screen.bracketPastes(d.out, +1)
 		if t.screen.midLine {
 			_ = t.screen.print(d.out, "\n")
 		}
@@ -124,7 +124,7 @@ func (d *Dialog) Close() {
 	s := &d.term.screen
 	s.change(func() {
 		s.erase()
-		d.control("\x1b[?2004l")
+		s.bracketPastes(d.out, -1)
 		_ = xterm.Restore(int(d.term.keyboard.file.Fd()), d.cooked) // fails only if the terminal is gone
 		s.dialog = nil
 		for _, h := range s.held {
@@ -146,9 +146,3 @@ func (d *Dialog) Paint(style Style, text string) string { return d.out.Paint(sty
 
 // Width is [Stream.Width] for the dialog's terminal.
 func (d *Dialog) Width() int { return d.out.Width() }
-
-func (d *Dialog) control(sequence string) {
-	if d.out.ansi {
-		fmt.Fprint(d.out.w, sequence)
-	}
-}

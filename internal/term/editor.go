@@ -31,17 +31,16 @@ func (e *editor) press(k key) (done bool) {
 	switch k.control {
 	case "":
 		e.insert(k.text)
-	case "\r", "\r\n":
+	case "\r", "\n", "\r\n":
 		if !e.Multiline || e.pos < len(e.text) || !strings.HasSuffix(e.text, `\`) {
 			return true
 		}
 		e.cut(e.pos - 1)
 		e.insert("\n")
-	case "\n", "\x1b\r": // Ctrl-J, Alt-Enter
-		if !e.Multiline {
-			return true
+	case "\x1b\r", "\x1b\n": // Alt-Enter
+		if e.Multiline {
+			e.insert("\n")
 		}
-		e.insert("\n")
 	case "\x1b[D", "\x1bOD", "\x02": // Left, Ctrl-B
 		e.pos = e.left()
 	case "\x1b[C", "\x1bOC", "\x06": // Right, Ctrl-F

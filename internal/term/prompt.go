@@ -16,7 +16,7 @@ type Prompt struct {
 	Secret  bool     // nothing is echoed
 	History []string // earlier entries, the oldest first
 
-	// Multiline lets Ctrl-J, Alt-Enter or a final backslash start a new line.
+	// Multiline lets Alt-Enter or a final backslash start a new line.
 	// Pasted line breaks are always kept, and never end the entry.
 	Multiline bool
 
@@ -44,7 +44,7 @@ func (d *Dialog) Read(ctx context.Context, p Prompt) (string, error) {
 			done, err = true, io.EOF
 		case k.control == "\x0c": // Ctrl-L
 			s := &d.term.screen
-			s.change(func() { s.erase(); d.control("\x1b[H\x1b[2J") })
+			s.change(func() { s.erase(); d.out.control("\x1b[H\x1b[2J") })
 		case k.control == "\t" && p.Complete != nil:
 			if choices := e.complete(); len(choices) > 1 && d.out.ansi {
 				d.Print(d.Paint(Dim, EscapeLine(strings.Join(choices, "  "))) + "\n")

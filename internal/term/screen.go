@@ -20,6 +20,7 @@ type screen struct {
 	held     []heldText // what arrived while a question was open
 	midLine  bool       // the last text did not end its line, so there is no room for a footer
 	ticking  bool
+	brackets int // how many want pasted text marked
 
 	drawnOn *Stream // nil if no footer is showing
 	drawn   footer
@@ -132,6 +133,14 @@ func (s *screen) animate() {
 	s.ticking = len(s.statuses) > 0
 	if s.ticking {
 		time.AfterFunc(frameTime, func() { s.change(s.animate) })
+	}
+}
+
+func (s *screen) bracketPastes(on *Stream, change int) {
+	if s.brackets += change; s.brackets > 0 {
+		on.control("\x1b[?2004h")
+	} else {
+		on.control("\x1b[?2004l")
 	}
 }
 

@@ -55,6 +55,23 @@ func (t *Terminal) Interactive() bool {
 	return t.keyboard != nil
 }
 
+// Piped reports whether standard input is something other than a terminal.
+func (t *Terminal) Piped() bool { return terminalFile(t.stdin) == nil }
+
+// Mute stops the echo of what is typed between prompts, until unmute is called.
+// The next prompt gets that text, and Ctrl-C still sends its signal.
+func (t *Terminal) Mute() (unmute func()) {
+	if !t.Interactive() {
+		return func() {}
+	}
+	restore := muteInput(t.keyboard.file)
+	t.screen.change(func() { t.screen.bracketPastes(t.ui, +1) })
+	return func() {
+		t.screen.change(func() { t.screen.bracketPastes(t.ui, -1) })
+		restore()
+	}
+}
+
 func (t *Terminal) openDevice(name string) *os.File {
 	f, err := os.OpenFile(name, os.O_RDWR, 0)
 	if err != nil {
@@ -100,6 +117,9 @@ func (t *Terminal) newStream(w io.Writer) *Stream {
 // IsTerminal reports whether the stream goes to a terminal.
 func (s *Stream) IsTerminal() bool { return s.file != nil }
 
+// Live reports whether the stream is a terminal that can redraw a line.
+func (s *Stream) Live() bool { return s.ansi }
+
 // Write prints p above any status lines. While a question is open, what is
 // bound for the terminal waits for the answer.
 func (s *Stream) Write(p []byte) (int, error) {
@@ -107,6 +127,12 @@ func (s *Stream) Write(p []byte) (int, error) {
 		return 0, err
 	}
 	return len(p), nil
+}
+
+func (s *Stream) control(sequence string) {
+	if s.ansi {
+		_, _ = io.WriteString(s.w, sequence)
+	}
 }
 
 // Width returns the terminal's columns, or 80 if there is no telling.

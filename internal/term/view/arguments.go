@@ -1,0 +1,123 @@
+package view
+
+import (
+	"bytes"
+	"cmp"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/belay-go/belay/internal/term"
+)
+
+// screenful is how many rows of arguments are sure to be in sight at the prompt.
+const screenful = 18
+
+// A member is one key of a JSON object, with its value as it was written.
+type member struct {
+	key   string
+	value json.RawMessage
+}
+
+// members returns an object's members in order, repeated keys included.
+func members(object json.RawMessage) (list []member, ok bool) {
+	dec := json.NewDecoder(bytes.NewReader(object))
+	if open, err := dec.Token(); err != nil || open != json.Delim('{') || !json.Valid(object) {
+		return nil, false
+	}
+	for dec.More() {
+		key, _ := dec.Token() // the object is valid
+		m := member{key: key.(string)}
+		_ = dec.Decode(&m.value)
+		list = append(list, m)
+	}
+	return list, true
+}
+
+// label quotes a key that could be taken for more than a key.
+func (m member) label() string {
+	if quoted := strconv.Quote(m.key); m.key == "" || len(quoted) != len(m.key)+2 || strings.ContainsAny(m.key, " :=│") {
+		return quoted
+	}
+	return m.key
+}
+
+// text returns the value if it is a string.
+func (m member) text() (s string, ok bool) {
+	ok = m.value[0] == '"' && json.Unmarshal(m.value, &s) == nil
+	return s, ok
+}
+
+// compact returns the value on one line. A number keeps its digits.
+func (m member) compact() string {
+	if s, ok := m.text(); ok {
+		return strconv.Quote(s)
+	}
+	var b bytes.Buffer
+	_ = json.Compact(&b, m.value) // the value is valid
+	return string(term.EscapeJSON(b.Bytes()))
+}
+
+// brief returns the start of a call's arguments, on one line.
+func brief(arguments json.RawMessage) string {
+	list, _ := members(arguments)
+	parts := make([]string, len(list))
+	for i, m := range list {
+		parts[i] = m.label() + "=" + m.compact()
+	}
+	line := strings.Join(parts, " ")
+	return strings.ToValidUTF8(line[:min(len(line), glimpseBytes)], "")
+}
+
+// Arguments lays out a call's arguments whole and escaped, in indented lines of
+// at most width columns. A value that needs several stands behind a bar, so no
+// part of it can pass for another argument.
+func Arguments(arguments json.RawMessage, width int) []string {
+	list, ok := members(arguments)
+	if !ok {
+		return barred(string(arguments), width)
+	}
+	blocks := make([][]string, len(list))
+	total := 0
+	for i, m := range list {
+		blocks[i] = m.lines(width)
+		total += len(blocks[i])
+	}
+	if total > screenful { // a long value must not push the others out of sight
+		slices.SortStableFunc(blocks, func(a, b []string) int { return cmp.Compare(len(b), len(a)) })
+	}
+	return slices.Concat(blocks...)
+}
+
+func (m member) lines(width int) []string {
+	label := "  " + m.label() + ":"
+	text, isText := m.text()
+	if line := label + " " + m.compact(); term.Width(line) <= width && !strings.Contains(strings.TrimSuffix(text, "\n"), "\n") {
+		return []string{line}
+	}
+	if !isText {
+		text = indented(m.value)
+	}
+	return append([]string{label}, barred(text, width)...)
+}
+
+func indented(value json.RawMessage) string {
+	var b bytes.Buffer
+	if json.Indent(&b, value, "", "  ") != nil {
+		return string(value)
+	}
+	return string(term.EscapeJSON(b.Bytes()))
+}
+
+// barred marks each line of text with "│", and each row that continues one with "┆".
+func barred(text string, width int) []string {
+	var rows []string
+	for line := range strings.SplitSeq(text, "\n") {
+		bar := "    │ "
+		for _, row := range term.Split(term.EscapeLine(line), width-term.Width(bar)) {
+			rows, bar = append(rows, bar+row), "    ┆ "
+		}
+	}
+	return rows
+}

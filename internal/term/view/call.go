@@ -1,0 +1,108 @@
+package view
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/term"
+	"github.com/belay-go/belay/tool"
+)
+
+// A call is a tool call as the view knows it.
+type call struct {
+	thread    int
+	id        string
+	name      string // escaped, like arguments
+	arguments string
+	progress  *tool.Progress
+	since     time.Time // zero if it never started
+}
+
+func (r *run) showCall(ev agent.Event) {
+	if ev.Thread == 0 && r.ended {
+		r.aside()
+	}
+	i := slices.IndexFunc(r.calls, func(c *call) bool { return c.thread == ev.Thread && c.id == ev.CallID })
+	switch {
+	case ev.Kind == agent.EventToolStart && i < 0:
+		c := newCall(ev)
+		c.since = time.Now()
+		r.calls = append(r.calls, c)
+		if !r.term.Err.Live() {
+			r.note("", "→ "+c.line(r.term.Err, r.width()-2))
+		}
+	case ev.Kind == agent.EventProgress && i >= 0:
+		r.calls[i].progress = ev.Progress
+	case ev.Kind == agent.EventToolResult && i >= 0:
+		r.showResult(r.calls[i], ev)
+		r.calls = slices.Delete(r.calls, i, i+1)
+	case ev.Kind == agent.EventToolResult, ev.Kind == agent.EventHostedCall:
+		if ev.Thread == 0 {
+			r.endProse()
+		}
+		r.showResult(newCall(ev), ev)
+	}
+}
+
+func newCall(ev agent.Event) *call {
+	name := ev.Name
+	if ev.Kind == agent.EventHostedCall {
+		name = fmt.Sprintf("%s on %s (run by the provider)", cmp.Or(ev.Tool, ev.Name), ev.Server)
+	}
+	return &call{thread: ev.Thread, id: ev.CallID, name: term.EscapeLine(speaker(ev) + name), arguments: brief(ev.Arguments)}
+}
+
+func (r *run) showResult(c *call, ev agent.Event) {
+	out := r.term.Err
+	mark, style, rows := out.Paint(term.Green, "✓"), term.Dim, 1
+	if ev.IsError {
+		mark, style, rows = out.Paint(term.Red, "✗"), term.Red, 3
+	}
+	c.progress = nil
+	clock := took(" ", c.since)
+	r.note("", mark+" "+c.line(out, r.width()-2-len(clock))+out.Paint(term.Dim, clock))
+	for _, line := range head(ev.Text, r.width()-2, rows) {
+		r.note(style, "  "+line)
+	}
+	r.idle = time.Now()
+}
+
+// line fits the call into width columns, at the cost of its arguments.
+func (c *call) line(out *term.Stream, width int) string {
+	progress := ""
+	if p := c.progress; p != nil {
+		if progress = fmt.Sprintf(" %.6g", p.Done); p.Total > 0 {
+			progress = fmt.Sprintf(" %.0f%%", 100*min(max(p.Done/p.Total, 0), 1))
+		}
+		progress = term.Truncate(strings.TrimRight(progress+" "+firstLine(p.Message), " "), width/2)
+	}
+	line := term.Truncate(c.name, width-term.Width(progress))
+	if room := width - term.Width(line+progress) - 1; room > 3 && c.arguments != "" {
+		line += " " + out.Paint(term.Dim, term.Truncate(c.arguments, room))
+	}
+	return line + out.Paint(term.Cyan, progress)
+}
+
+// speaker names the sub-agent, if any, that an event is from.
+func speaker(ev agent.Event) string {
+	if ev.Thread == 0 {
+		return ""
+	}
+	return fmt.Sprintf("[%s %d] ", ev.Agent, ev.Thread)
+}
+
+// took returns prefix and the time since start, unless that is too short to mention.
+func took(prefix string, start time.Time) string {
+	elapsed := time.Since(start).Round(100 * time.Millisecond)
+	if start.IsZero() || elapsed == 0 {
+		return ""
+	}
+	if elapsed < time.Minute {
+		return fmt.Sprintf("%s%.1fs", prefix, elapsed.Seconds())
+	}
+	return prefix + elapsed.Round(time.Second).String()
+}

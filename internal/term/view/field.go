@@ -1,0 +1,193 @@
+package view
+
+import (
+	"cmp"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// A property is the part of a JSON Schema that shapes a form.
+type property struct {
+	Type               any // a name, or a list of them
+	Title, Description string
+	Format             string
+	Default, Const     json.RawMessage
+	Enum               []json.RawMessage
+	EnumNames          []string
+	OneOf, AnyOf       []property
+	Items              *property
+	Properties         json.RawMessage
+	Required           []string
+}
+
+// A field is one thing that a form asks for.
+type field struct {
+	property
+	name     string
+	rules    json.RawMessage
+	required bool
+	options  []option
+
+	typed string
+	value json.RawMessage // nil if it was left out
+}
+
+type option struct {
+	title string
+	value json.RawMessage
+}
+
+func (o option) label() string { return cmp.Or(o.title, plain(o.value)) }
+
+// fieldsOf returns an object's fields in the schema's order, or else one for the whole value.
+func fieldsOf(rules json.RawMessage) (fields []*field, isObject bool) {
+	root := newField("answer", rules, true)
+	if kind := root.kind(); kind != "object" && kind != "" || root.options != nil {
+		return []*field{root}, false
+	}
+	properties, _ := members(root.Properties)
+	for _, p := range properties {
+		fields = append(fields, newField(p.key, p.value, slices.Contains(root.Required, p.key)))
+	}
+	return fields, true
+}
+
+func newField(name string, rules json.RawMessage, required bool) *field {
+	f := &field{name: name, rules: rules, required: required}
+	_ = json.Unmarshal(rules, &f.property) // a keyword of another shape is only a hint lost
+	source := f.property
+	if f.kind() == "array" && f.Items != nil {
+		source = *f.Items
+	}
+	for i, value := range source.Enum {
+		f.options = append(f.options, option{value: value})
+		if i < len(source.EnumNames) {
+			f.options[i].title = source.EnumNames[i]
+		}
+	}
+	for _, p := range slices.Concat(source.OneOf, source.AnyOf) {
+		if p.Const != nil {
+			f.options = append(f.options, option{p.Title, p.Const})
+		}
+	}
+	return f
+}
+
+// kind returns the first type other than null that the property allows.
+func (p *property) kind() string {
+	kinds, _ := p.Type.([]any)
+	for _, other := range p.AnyOf {
+		kinds = append(kinds, other.Type)
+	}
+	for _, kind := range append(kinds, p.Type) {
+		if name, ok := kind.(string); ok && name != "null" {
+			return name
+		}
+	}
+	return ""
+}
+
+func (f *field) prompt() string {
+	var hints []string
+	switch kind := f.kind(); {
+	case f.options != nil && kind == "array":
+		hints = append(hints, "any, with commas")
+	case f.options != nil:
+		hints = append(hints, fmt.Sprintf("1-%d", len(f.options)))
+	case kind == "boolean":
+		hints = append(hints, "y/n")
+	case kind == "array", kind == "object":
+		hints = append(hints, "JSON "+kind)
+	case kind == "number", kind == "integer", f.Format != "":
+		hints = append(hints, cmp.Or(f.Format, kind))
+	}
+	if f.Default != nil {
+		hints = append(hints, "default "+cmp.Or(plain(f.Default), "empty"))
+	} else if !f.required {
+		hints = append(hints, "optional")
+	}
+	if hints == nil {
+		return f.name + ": "
+	}
+	return f.name + " (" + strings.Join(hints, "; ") + "): "
+}
+
+// parse turns what was typed into the field's value.
+func (f *field) parse(text string) (json.RawMessage, error) {
+	switch {
+	case text != "":
+	case f.Default != nil:
+		return f.Default, nil
+	case f.required:
+		return nil, errors.New("this one is required")
+	default:
+		return nil, nil
+	}
+	value, err := f.convert(text)
+	if err != nil {
+		return nil, err
+	}
+	return value, check(f.rules, value)
+}
+
+func (f *field) convert(text string) (json.RawMessage, error) {
+	switch kind := f.kind(); {
+	case f.options != nil && kind == "array":
+		var picked []json.RawMessage
+		for name := range strings.SplitSeq(text, ",") {
+			value, err := f.pick(strings.TrimSpace(name))
+			if err != nil {
+				return nil, err
+			}
+			picked = append(picked, value)
+		}
+		return json.Marshal(picked)
+	case f.options != nil:
+		return f.pick(text)
+	case kind == "boolean":
+		switch strings.ToLower(text) {
+		case "y", "yes", "true":
+			return json.RawMessage("true"), nil
+		case "n", "no", "false":
+			return json.RawMessage("false"), nil
+		}
+		return nil, errors.New("type y or n")
+	case kind != "string" && json.Valid([]byte(text)):
+		return json.RawMessage(text), nil
+	case kind == "string", kind == "":
+		return quote(text), nil
+	default:
+		return nil, fmt.Errorf("that is not a valid %s", kind)
+	}
+}
+
+// pick finds an option by its title or value, or else by its place in the list.
+func (f *field) pick(text string) (json.RawMessage, error) {
+	for _, o := range f.options {
+		if strings.EqualFold(text, o.label()) || text == plain(o.value) {
+			return o.value, nil
+		}
+	}
+	if n, err := strconv.Atoi(text); err == nil && n >= 1 && n <= len(f.options) {
+		return f.options[n-1].value, nil
+	}
+	return nil, fmt.Errorf("%q is not in the list", text)
+}
+
+// plain returns a string without its quotes, and any other value as JSON.
+func plain(value json.RawMessage) string {
+	m := member{value: value}
+	if text, ok := m.text(); ok {
+		return text
+	}
+	return m.compact()
+}
+
+func quote(text string) json.RawMessage {
+	data, _ := json.Marshal(text) // a string always marshals
+	return data
+}

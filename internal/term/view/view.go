@@ -1,0 +1,142 @@
+// Package view shows an agent's run on a terminal, or as plain lines off one,
+// and asks the person there for the run's decisions.
+package view
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/term"
+	"github.com/belay-go/belay/internal/term/markdown"
+)
+
+// Options adapt a [View] to a command. All are optional.
+type Options struct {
+	// Quiet leaves standard output to the caller.
+	Quiet bool
+
+	// Always saves that the item's tool needs no approval from now on.
+	Always func(item agent.Pending) error
+
+	// Login signs in to a server. It may use the terminal.
+	Login func(ctx context.Context, server string) error
+
+	// OpenURL opens an http or https address in a browser.
+	OpenURL func(url string) error
+
+	// Totals returns more to say in a run's closing line.
+	Totals func() []string
+}
+
+// A View shows one run at a time. Its other methods may be called meanwhile.
+type View struct {
+	term *term.Terminal
+	opts Options
+
+	mu       sync.Mutex
+	status   *term.Status // nil while there is nothing to show
+	starting []string     // servers
+	since    time.Time    // when they began to start
+	run      *run         // nil between runs
+}
+
+// New returns a view on t.
+func New(t *term.Terminal, opts Options) *View { return &View{term: t, opts: opts} }
+
+// Run runs the agent and shows its events, each of which it first passes to
+// observe, if that is not nil. If standard output is a terminal, the model's
+// text streams there. Otherwise it gets the answer alone, unchanged, once the
+// run is done. Errors are the caller's to report.
+func (v *View) Run(ctx context.Context, a *agent.Agent, in agent.Input, observe func(agent.Event)) (*agent.Result, error) {
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	r := &run{
+		term: v.term, interrupt: cancel, idle: time.Now(),
+		streams: !v.opts.Quiet && v.term.Out.IsTerminal() && in.Schema == nil,
+		prose:   markdown.New(v.term.Out),
+	}
+	v.update(func() { v.run = r })
+
+	var res *agent.Result
+	var runErr error
+	for ev, err := range a.Stream(ctx, in) {
+		if observe != nil {
+			observe(ev)
+		}
+		res, runErr = ev.Result, err
+		v.update(func() { r.show(ev) })
+	}
+	v.update(func() { v.run = nil })
+
+	if res.Status == agent.StatusDone && !v.opts.Quiet {
+		if err := r.answer(res); err != nil {
+			runErr = fmt.Errorf("write the answer: %w", err)
+		}
+	}
+	if res.Turns > 0 || len(res.ToolsUsed) > 0 {
+		parts := summary(res)
+		if v.opts.Totals != nil {
+			parts = append(parts, v.opts.Totals()...)
+		}
+		r.note(term.Dim, fill(parts, r.width())...)
+		r.flush()
+	}
+	return res, runErr
+}
+
+// Servers shows which servers are still starting, in or outside a run.
+func (v *View) Servers(starting []string) {
+	v.update(func() {
+		if len(v.starting) == 0 {
+			v.since = time.Now()
+		}
+		v.starting = starting
+	})
+}
+
+// update makes a change and then shows it. The status changes before the text
+// that it turned into is printed, so nothing is ever on screen twice.
+func (v *View) update(change func()) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	change()
+
+	var rows []term.Row
+	if v.run != nil && v.term.Err.Live() {
+		rows = v.run.rows()
+	}
+	if len(v.starting) > 0 {
+		rows = append(rows, term.Row{Text: "Starting " + term.EscapeLine(strings.Join(v.starting, ", ")), Since: v.since})
+	}
+	switch idle := v.run == nil && len(rows) == 0; {
+	case idle && v.status != nil:
+		v.status.Stop()
+		v.status = nil
+	case !idle && v.status == nil:
+		v.status = v.term.Status("")
+		fallthrough
+	case !idle:
+		v.status.SetRows(rows)
+	}
+	if v.run != nil {
+		v.run.flush()
+	}
+}
+
+// Markdown prints a whole text: rendered on a terminal, and as it is off one.
+func Markdown(out *term.Stream, text string) error {
+	if out.IsTerminal() {
+		r := markdown.New(out)
+		text = strings.Join(append(r.Add(text), r.Flush()...), "\n")
+	}
+	if text != "" && !strings.HasSuffix(text, "\n") {
+		text += "\n"
+	}
+	_, err := io.WriteString(out, text)
+	return err
+}
