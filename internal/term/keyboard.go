@@ -28,6 +28,7 @@ const (
 // A keyboard turns a terminal's input into keys.
 type keyboard struct {
 	file   *os.File
+	closed context.Context
 	unread []byte
 }
 
@@ -38,9 +39,9 @@ type key struct {
 
 // fill waits for more input, and reports whether any came. A zero wait has no limit.
 func (k *keyboard) fill(ctx context.Context, wait time.Duration) (bool, error) {
-	if err := ctx.Err(); err != nil {
-		return false, err
-	}
+	ctx, cancel := context.WithCancel(ctx)
+	defer cancel()
+	defer context.AfterFunc(k.closed, cancel)()
 	var buf [4096]byte
 	n, err := readTerminal(ctx, k.file, buf[:], wait)
 	k.unread = append(k.unread, buf[:n]...)

@@ -4,6 +4,7 @@
 package term
 
 import (
+	"context"
 	"io"
 	"os"
 	"sync"
@@ -21,6 +22,8 @@ type Terminal struct {
 	screen screen
 	stdin  io.Reader
 	turn   chan struct{} // held by the open dialog
+	closed context.Context
+	close  context.CancelFunc
 
 	attach   sync.Once
 	keyboard *keyboard // nil if nobody can be asked
@@ -32,6 +35,7 @@ type Terminal struct {
 // turn out to be a real one.
 func New(stdin io.Reader, stdout, stderr io.Writer) *Terminal {
 	t := &Terminal{stdin: stdin, turn: make(chan struct{}, 1)}
+	t.closed, t.close = context.WithCancel(context.Background())
 	t.Out, t.Err = t.newStream(stdout), t.newStream(stderr)
 	return t
 }
@@ -49,7 +53,7 @@ func (t *Terminal) Interactive() bool {
 			t.ui = t.newStream(t.openDevice(outputDevice))
 		}
 		if in != nil && t.ui.IsTerminal() {
-			t.keyboard = &keyboard{file: in}
+			t.keyboard = &keyboard{file: in, closed: t.closed}
 		}
 	})
 	return t.keyboard != nil
@@ -81,8 +85,10 @@ func (t *Terminal) openDevice(name string) *os.File {
 	return f
 }
 
-// Close waits for an open question to end, and removes any status lines.
+// Close cancels any question and removes any status lines, which leaves the
+// terminal as it was found. The streams still work.
 func (t *Terminal) Close() {
+	t.close()
 	t.turn <- struct{}{}
 	defer func() { <-t.turn }()
 	t.screen.change(func() { t.screen.statuses = nil })
