@@ -167,9 +167,11 @@ func (f *field) convert(text string) (json.RawMessage, error) {
 
 // pick finds an option by its title or value, or else by its place in the list.
 func (f *field) pick(text string) (json.RawMessage, error) {
-	for _, o := range f.options {
-		if strings.EqualFold(text, o.label()) || text == plain(o.value) {
-			return o.value, nil
+	for _, same := range []func(a, b string) bool{func(a, b string) bool { return a == b }, strings.EqualFold} {
+		for _, o := range f.options {
+			if same(text, o.label()) || same(text, plain(o.value)) {
+				return o.value, nil
+			}
 		}
 	}
 	if n, err := strconv.Atoi(text); err == nil && n >= 1 && n <= len(f.options) {

@@ -36,6 +36,10 @@ type output struct {
 	lines []string
 }
 
+func newRun(t *term.Terminal, streams bool, interrupt context.CancelFunc) *run {
+	return &run{term: t, interrupt: interrupt, streams: streams, prose: markdown.New(t.Out), idle: time.Now()}
+}
+
 func (r *run) show(ev agent.Event) {
 	if ev.Thread == 0 && ev.Kind != agent.EventReasoning && ev.Kind != agent.EventWarning {
 		r.endReasoning()

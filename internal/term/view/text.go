@@ -1,12 +1,12 @@
 package view
 
 import (
-	"encoding/json"
 	"fmt"
 	"strconv"
 	"strings"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/deep"
 	"github.com/belay-go/belay/internal/term"
 	"github.com/belay-go/belay/llm"
 )
@@ -23,7 +23,7 @@ func paragraphs(text string, width int) []string {
 	return rows
 }
 
-// flatten escapes a text, and makes each run of spaces and line breaks one space.
+// flatten escapes a text, and makes each run of white space one space.
 func flatten(text string) string { return strings.Join(strings.Fields(term.Escape(text)), " ") }
 
 func firstLine(text string) string {
@@ -115,22 +115,19 @@ func fill(parts []string, width int) []string {
 	return lines
 }
 
-// todos returns the lines of the to-do list, if that is the note that was set.
+// todos returns the lines of a to-do list, if that is the note that was set.
 func todos(out *term.Stream, note agent.Event) []string {
-	var items []struct{ Content, Status string }
-	if note.Name != "todos" || json.Unmarshal(note.Value, &items) != nil {
-		return nil
-	}
+	items, _ := deep.TodosOf(note)
 	var lines []string
 	for _, item := range items {
-		box, style := "[ ]", term.Style("")
+		box, style := "[ ] ", term.Style("")
 		switch item.Status {
-		case "completed":
-			box, style = "[x]", term.Dim
-		case "in_progress":
-			box, style = "[>]", term.Bold
+		case deep.TodoCompleted:
+			box, style = "[x] ", term.Dim
+		case deep.TodoInProgress:
+			box, style = "[>] ", term.Bold
 		}
-		lines = append(lines, out.Paint(style, term.Truncate("  "+box+" "+firstLine(item.Content), out.Width()-1)))
+		lines = append(lines, out.Paint(style, term.Truncate("  "+box+firstLine(speaker(note)+item.Content), out.Width()-1)))
 	}
 	return lines
 }

@@ -55,11 +55,7 @@ func New(t *term.Terminal, opts Options) *View { return &View{term: t, opts: opt
 func (v *View) Run(ctx context.Context, a *agent.Agent, in agent.Input, observe func(agent.Event)) (*agent.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := &run{
-		term: v.term, interrupt: cancel, idle: time.Now(),
-		streams: !v.opts.Quiet && v.term.Out.IsTerminal() && in.Schema == nil,
-		prose:   markdown.New(v.term.Out),
-	}
+	r := newRun(v.term, !v.opts.Quiet && v.term.Out.IsTerminal() && in.Schema == nil, cancel)
 	v.update(func() { v.run = r })
 
 	var res *agent.Result
