@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
+	"io"
 	"slices"
 	"strings"
 
@@ -17,6 +17,14 @@ import (
 // Approve is an [agent.Approver] that asks on the terminal. Ctrl-D leaves the
 // item pending, and Ctrl-C also interrupts the run.
 func (v *View) Approve(ctx context.Context, item agent.Pending) (agent.Decision, error) {
+	decision, err := v.ask(ctx, item)
+	if errors.Is(err, io.EOF) {
+		return agent.Decision{}, nil
+	}
+	return decision, err
+}
+
+func (v *View) ask(ctx context.Context, item agent.Pending) (agent.Decision, error) {
 	v.update(func() {
 		if v.run != nil && v.run.ended {
 			v.run.aside() // the model's reasons come before the question
@@ -25,9 +33,6 @@ func (v *View) Approve(ctx context.Context, item agent.Pending) (agent.Decision,
 	decision, err := v.decide(ctx, item)
 	if err == nil && item.Kind == tool.PauseLogin && decision.Action == agent.Approve && v.opts.Login != nil {
 		err = v.opts.Login(ctx, item.Server)
-		if err != nil && !errors.Is(err, context.Canceled) {
-			fmt.Fprintln(v.term.Err, term.Escape(err.Error()))
-		}
 	}
 	if err != nil {
 		v.update(func() {
@@ -44,7 +49,7 @@ func (v *View) Approve(ctx context.Context, item agent.Pending) (agent.Decision,
 // Elicit asks for what a server wants in the middle of a call.
 func (v *View) Elicit(ctx context.Context, server string, ask *tool.Pause) (*tool.Answer, error) {
 	item := agent.Pending{Kind: tool.PauseInput, Server: server, Message: ask.Message, Schema: ask.Schema, URL: ask.URL}
-	decision, err := v.Approve(ctx, item)
+	decision, err := v.ask(ctx, item)
 	if err != nil {
 		return nil, err
 	}
@@ -115,10 +120,10 @@ func (q question) approval(ctx context.Context) (agent.Decision, error) {
 			}
 			return agent.Decision{Action: agent.Approve, ForSession: true}, nil
 		case "e":
-			if item.Arguments, err = q.edit(ctx, item.Arguments); err == nil && item.Arguments != nil {
-				return agent.Decision{Action: agent.Edit, Arguments: item.Arguments}, nil
+			var edited json.RawMessage
+			if edited, err = q.edit(ctx); edited != nil {
+				return agent.Decision{Action: agent.Edit, Arguments: edited}, nil
 			}
-			item = q.item
 		case "n":
 			reason, err := q.Read(ctx, term.Prompt{Label: "Reason for the model (optional): "})
 			return agent.Decision{Action: agent.Reject, Text: strings.TrimSpace(reason)}, err
@@ -130,9 +135,13 @@ func (q question) approval(ctx context.Context) (agent.Decision, error) {
 }
 
 // edit returns new arguments, or nil if the person goes back.
-func (q question) edit(ctx context.Context, arguments json.RawMessage) (json.RawMessage, error) {
+func (q question) edit(ctx context.Context) (json.RawMessage, error) {
 	q.say(term.Dim, "Enter runs the call with these arguments. Clear them (Ctrl-U) to go back.")
-	text := member{value: arguments}.compact()
+	text := member{value: q.item.Arguments}.compact()
+	var rules json.RawMessage
+	if q.opts.InputSchema != nil {
+		rules = q.opts.InputSchema(ctx, q.item)
+	}
 	for {
 		var err error
 		text, err = q.Read(ctx, term.Prompt{Label: "Arguments: ", Text: text, Multiline: true})
@@ -144,6 +153,8 @@ func (q question) edit(ctx context.Context, arguments json.RawMessage) (json.Raw
 			q.say(term.Red, "That is not JSON: "+err.Error())
 		} else if edited[0] != '{' {
 			q.say(term.Red, "The arguments must be a JSON object.")
+		} else if err := check(rules, edited); err != nil {
+			q.say(term.Red, err.Error())
 		} else {
 			return edited, nil
 		}

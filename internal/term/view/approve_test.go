@@ -63,11 +63,13 @@ func TestApprovalChoices(t *testing.T) {
 			[]string{run, "e", edit, "\x7f", "not JSON", "", edit, `,"half":true}`},
 			agent.Decision{Action: agent.Edit, Arguments: json.RawMessage(`{"order":1152921504606846977,"half":true}`)},
 		},
-		"edit, then back": {[]string{run, "e", edit, "\x15[]", "JSON object", "\x15", run, "n", "Reason", ""}, agent.Decision{Action: agent.Reject}},
-		"edit, then stop": {[]string{run, "e", edit, "\x03"}, agent.Decision{}},
+		"edit that misfits": {[]string{run, "e", edit, "\x15{}", "does not fit", "\x04\x15\x04"}, agent.Decision{}},
+		"edit, then back":   {[]string{run, "e", edit, "\x15[]", "JSON object", "\x15", run, "n", "Reason", ""}, agent.Decision{Action: agent.Reject}},
+		"edit, then stop":   {[]string{run, "e", edit, "\x03"}, agent.Decision{}},
 	} {
 		t.Run(name, func(t *testing.T) {
-			got, _ := put(t, Options{}, approvalItem(), c.script...)
+			rules := func(context.Context, agent.Pending) json.RawMessage { return json.RawMessage(`{"required":["order"]}`) }
+			got, _ := put(t, Options{InputSchema: rules}, approvalItem(), c.script...)
 			wantDecision(t, got, c.want)
 		})
 	}

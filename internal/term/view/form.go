@@ -80,7 +80,7 @@ func (q question) fillIn(ctx context.Context, f *field) error {
 // check validates a value. With a schema that it cannot use, it leaves that to
 // whoever asked.
 func check(rules, value json.RawMessage) error {
-	validator, err := schema.Compile(rules)
+	validator, err := schema.CompileInput(rules)
 	if err != nil {
 		return nil
 	}

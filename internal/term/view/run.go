@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"math"
-	"slices"
 	"strings"
 	"time"
 
@@ -17,7 +16,8 @@ import (
 type run struct {
 	term      *term.Terminal
 	interrupt context.CancelFunc
-	streams   bool // the model's text goes to standard output as it comes
+	warned    map[string]bool // shared by the view's runs
+	streams   bool            // the model's text goes to standard output as it comes
 
 	prose     *markdown.Renderer
 	text      []byte // of the main agent's latest turn, until it is known not to be the answer
@@ -25,7 +25,6 @@ type run struct {
 	reasoning []byte
 	calls     []*call   // in flight, in the order they started
 	idle      time.Time // since when the model has had the floor
-	warned    []string
 
 	queue []output
 	last  *term.Stream // where the previous lines went
@@ -36,8 +35,8 @@ type output struct {
 	lines []string
 }
 
-func newRun(t *term.Terminal, streams bool, interrupt context.CancelFunc) *run {
-	return &run{term: t, interrupt: interrupt, streams: streams, prose: markdown.New(t.Out), idle: time.Now()}
+func (v *View) newRun() *run {
+	return &run{term: v.term, warned: v.warned, prose: markdown.New(v.term.Out), idle: time.Now()}
 }
 
 func (r *run) show(ev agent.Event) {
@@ -110,8 +109,8 @@ func (r *run) endReasoning() {
 }
 
 func (r *run) warn(text string) {
-	if !slices.Contains(r.warned, text) {
-		r.warned = append(r.warned, text)
+	if !r.warned[text] {
+		r.warned[text] = true
 		r.say(term.Yellow, "warning: "+text)
 	}
 }

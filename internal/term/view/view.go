@@ -4,6 +4,7 @@ package view
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
 	"io"
 	"strings"
@@ -22,6 +23,10 @@ type Options struct {
 
 	// Always saves that the item's tool needs no approval from now on.
 	Always func(item agent.Pending) error
+
+	// InputSchema returns the schema of the item's tool, or nil. With it, an
+	// edit that does not fit can be corrected on the spot.
+	InputSchema func(ctx context.Context, item agent.Pending) json.RawMessage
 
 	// Login signs in to a server. It may use the terminal.
 	Login func(ctx context.Context, server string) error
@@ -42,11 +47,14 @@ type View struct {
 	status   *term.Status // nil while there is nothing to show
 	starting []string     // servers
 	since    time.Time    // when they began to start
-	run      *run         // nil between runs
+	warned   map[string]bool
+	run      *run // nil between runs
 }
 
 // New returns a view on t.
-func New(t *term.Terminal, opts Options) *View { return &View{term: t, opts: opts} }
+func New(t *term.Terminal, opts Options) *View {
+	return &View{term: t, opts: opts, warned: map[string]bool{}}
+}
 
 // Run runs the agent and shows its events, each of which it first passes to
 // observe, if that is not nil. If standard output is a terminal, the model's
@@ -55,7 +63,8 @@ func New(t *term.Terminal, opts Options) *View { return &View{term: t, opts: opt
 func (v *View) Run(ctx context.Context, a *agent.Agent, in agent.Input, observe func(agent.Event)) (*agent.Result, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	r := newRun(v.term, !v.opts.Quiet && v.term.Out.IsTerminal() && in.Schema == nil, cancel)
+	r := v.newRun()
+	r.interrupt, r.streams = cancel, !v.opts.Quiet && v.term.Out.IsTerminal() && in.Schema == nil
 	v.update(func() { v.run = r })
 
 	var res *agent.Result
@@ -83,6 +92,15 @@ func (v *View) Run(ctx context.Context, a *agent.Agent, in agent.Input, observe 
 		r.flush()
 	}
 	return res, runErr
+}
+
+// Warn shows a warning, unless the view has shown it already.
+func (v *View) Warn(text string) {
+	v.update(func() {
+		r := v.newRun()
+		r.warn(text)
+		r.flush()
+	})
 }
 
 // Servers shows which servers are still starting, in or outside a run.

@@ -132,9 +132,8 @@ func TestUnfinishedTextIsNotData(t *testing.T) {
 
 func TestEventsWithoutACall(t *testing.T) {
 	var stdout, stderr strings.Builder
-	terminal := term.New(nil, &stdout, &stderr)
-	v := New(terminal, Options{})
-	v.run = newRun(terminal, false, nil)
+	v := New(term.New(nil, &stdout, &stderr), Options{})
+	v.run = v.newRun()
 	for _, ev := range []agent.Event{
 		{Kind: agent.EventText, Text: "void"},
 		{Kind: agent.EventRetry, Text: "overloaded\x1b[2K"},
