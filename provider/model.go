@@ -100,6 +100,10 @@ func clonePrice(p *llm.Price) *llm.Price {
 
 func (m *model) Info() llm.Info { return m.info }
 
+// Mask removes the model's key and header values from text. An agent applies it
+// to tool results.
+func (m *model) Mask(text string) string { return m.endpoint.secrets.mask(text) }
+
 // Format names the model for every verb, and so keeps its headers out of print.
 func (m *model) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "%s:%s", m.info.Provider, m.info.ID) }
 

@@ -3,6 +3,7 @@ package provider
 import (
 	"encoding/json"
 	"net/url"
+	"slices"
 	"strings"
 
 	"github.com/belay-go/belay/llm"
@@ -23,7 +24,7 @@ func (s *secrets) add(value string) {
 
 // keep notes a value if the masker takes it for a credential.
 func (s *secrets) keep(value string) {
-	if s.masker.Text(value) != value {
+	if s.masker.Text(value) != value && !slices.Contains(s.values, value) {
 		s.values = append(s.values, value)
 	}
 }
@@ -43,8 +44,10 @@ func (s *secrets) addHeader(name, value string) {
 func (s *secrets) addURL(u *url.URL) {
 	for pair := range strings.SplitSeq(u.RawQuery, "&") {
 		if !strings.HasPrefix(pair, "api-version=") {
-			s.masker.AddURL("?" + pair)
-			s.keep(pair[strings.IndexByte(pair, '=')+1:])
+			value := pair[strings.IndexByte(pair, '=')+1:]
+			plain, _ := url.QueryUnescape(value) // empty if it is not escaped properly
+			s.add(value)
+			s.add(plain)
 		}
 	}
 }
@@ -85,7 +88,7 @@ func (s *secrets) maskJSON(data *json.RawMessage) bool {
 func (s *secrets) maskResponse(res *llm.Response) {
 	res.Detail, res.ID = s.mask(res.Detail), s.mask(res.ID)
 	for i, warning := range res.Warnings {
-		res.Warnings[i] = s.mask(warning)
+		res.Warnings[i] = oneLine(s.mask(warning))
 	}
 	m := res.Message
 	for i, part := range m.Parts {

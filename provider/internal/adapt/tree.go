@@ -51,9 +51,13 @@ func parse(raw json.RawMessage) (object, error) {
 func build(r gjson.Result) any {
 	switch {
 	case r.IsObject():
-		o := object{}
+		o, at := object{}, map[string]int{}
 		for key, value := range r.ForEach {
-			o = append(o, member{key.Str, build(value)})
+			if i, repeated := at[key.Str]; repeated { // the last wins, as in validation
+				o[i].value = build(value)
+				continue
+			}
+			at[key.Str], o = len(o), append(o, member{key.Str, build(value)})
 		}
 		return o
 	case r.IsArray():

@@ -31,6 +31,7 @@ func New(model string, cache bool) wire.Format {
 		Replay: "anthropic", Dialect: adapt.Anthropic, MaxTools: 10_000, Deferral: wire.ByResult,
 		MediaTypes:      []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF},
 		MaxImageSize:    5 << 20 / 4 * 3, // 5 MiB once encoded
+		MaxImageSide:    8000,
 		SchemaWithTools: true, BindsReasoning: true,
 	}}
 	if strings.HasPrefix(model, "claude-3") {

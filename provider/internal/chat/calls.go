@@ -21,6 +21,9 @@ type call struct {
 	id, name  string
 	arguments strings.Builder
 	extra     gjson.Result
+
+	depth                   int
+	quoted, escaped, closed bool
 }
 
 func (cs *calls) add(piece gjson.Result, whole bool) {
@@ -42,7 +45,7 @@ func (cs *calls) add(piece gjson.Result, whole bool) {
 		cs.list = append(cs.list, c)
 	}
 	c.id, c.name = cmp.Or(c.id, id), cmp.Or(c.name, name)
-	c.arguments.WriteString(arguments)
+	c.write(arguments)
 	if extra := piece.Get("extra_content"); extra.Type != gjson.Null {
 		c.extra = extra
 	}
@@ -61,11 +64,25 @@ func (c *call) endsBefore(id, name, arguments string) bool {
 		return true
 	}
 	// The name alone may be repeated on every piece.
-	opens := strings.HasPrefix(strings.TrimSpace(arguments), "{")
-	return opens && strings.HasSuffix(strings.TrimSpace(c.arguments.String()), "}") && closes(c.arguments.String())
+	return c.closed && strings.HasPrefix(strings.TrimSpace(arguments), "{")
 }
 
-// closes reports whether text starts with an object that ends where text does.
-func closes(text string) bool {
-	return len(gjson.Get("["+text+",0]", "1").Raw) == 1
+// write adds to the arguments, and notes when their outermost object closes.
+func (c *call) write(arguments string) {
+	c.arguments.WriteString(arguments)
+	for _, b := range []byte(arguments) {
+		switch {
+		case c.escaped:
+			c.escaped = false
+		case b == '"':
+			c.quoted = !c.quoted
+		case c.quoted:
+			c.escaped = b == '\\'
+		case b == '{':
+			c.depth++
+		case b == '}':
+			c.depth--
+			c.closed = c.depth == 0
+		}
+	}
 }

@@ -26,7 +26,7 @@ type format struct {
 func Fireworks(model string) wire.Format {
 	return &format{model: model, limitKey: "max_tokens", closed: true, rules: wire.Rules{
 		Replay: "fireworks", MaxTools: 128, SchemaUnseen: true,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/gif"},
+		MediaTypes: []string{"image/jpeg", "image/png", "image/gif"}, MaxImageSize: 7 << 20,
 	}}
 }
 

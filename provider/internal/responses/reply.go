@@ -161,7 +161,7 @@ func (d *decoder) add(kind string, item gjson.Result) any {
 	case "mcp_list_tools":
 		label := item.Get("server_label").Str
 		if failure := item.Get("error"); failure.Type != gjson.Null {
-			r.Warnings = append(r.Warnings, fmt.Sprintf("the provider could not list the tools of hosted server %q: %.300s", label, failure.String()))
+			r.Warnings = append(r.Warnings, fmt.Sprintf("the provider could not list the tools of hosted server %q: %s", label, failure.String()))
 		} else {
 			r.Listed(label, item.Get("tools"))
 		}

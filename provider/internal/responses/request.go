@@ -44,7 +44,7 @@ func OpenAI(model string) wire.Format {
 func Fireworks(model string) wire.Format {
 	return &format{model: model, fireworks: true, rules: wire.Rules{
 		Replay: "fireworks-responses", MaxTools: 128, SchemaUnseen: true,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/gif"},
+		MediaTypes: []string{"image/jpeg", "image/png", "image/gif"}, MaxImageSize: 7 << 20,
 	}}
 }
 

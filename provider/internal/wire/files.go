@@ -1,9 +1,13 @@
 package wire
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/base64"
 	"fmt"
+	"image"
+	"image/jpeg"
+	"image/png"
 	"net/http"
 	"slices"
 	"strings"
@@ -25,17 +29,36 @@ func (r *Rules) appendContent(list []tool.Content, blocks ...tool.Content) []too
 			continue
 		}
 		f := &tool.File{Name: validText(c.File.Name), MediaType: mediaType(c.File), Data: c.File.Data}
-		tooLarge := r.MaxImageSize > 0 && f.MediaType != PDF && len(f.Data) > r.MaxImageSize
 		switch {
 		case strings.HasPrefix(f.MediaType, "text/") || f.MediaType == "application/json":
 			list = append(list, tool.Content{Text: fmt.Sprintf("[%s]\n%s", cmp.Or(f.Name, f.MediaType), validText(string(f.Data)))})
-		case len(f.Data) == 0 || tooLarge || !slices.Contains(r.MediaTypes, f.MediaType):
+		case len(f.Data) == 0 || !slices.Contains(r.MediaTypes, f.MediaType) || r.tooLarge(f):
 			list = append(list, tool.Content{Text: Describe(f)})
 		default:
 			list = append(list, tool.Content{File: f})
 		}
 	}
 	return list
+}
+
+// Files over these sizes pass 20 MB and 32 MB once they are encoded.
+const (
+	maxImageSize = 14 << 20
+	maxPDFSize   = 22 << 20
+)
+
+// tooLarge reports whether f would fail this request, and so every later one.
+func (r *Rules) tooLarge(f *tool.File) bool {
+	var size image.Config // stays zero if the image cannot be read
+	switch f.MediaType {
+	case PDF:
+		return len(f.Data) > maxPDFSize
+	case "image/png":
+		size, _ = png.DecodeConfig(bytes.NewReader(f.Data))
+	case "image/jpeg":
+		size, _ = jpeg.DecodeConfig(bytes.NewReader(f.Data))
+	}
+	return len(f.Data) > cmp.Or(r.MaxImageSize, maxImageSize) || r.MaxImageSide > 0 && max(size.Width, size.Height) > r.MaxImageSide
 }
 
 // mediaType trusts an image's bytes over its label, as a mismatch fails the request.

@@ -49,7 +49,8 @@ type Rules struct {
 	Deferral Deferral
 
 	MediaTypes   []string // of the files that the model reads
-	MaxImageSize int      // in bytes; zero for no limit
+	MaxImageSize int      // in bytes; zero for the usual limit
+	MaxImageSide int      // in pixels; zero for no limit
 
 	SchemaWithTools bool
 	SchemaUnseen    bool // an output schema steers decoding, but the model never reads it

@@ -2,9 +2,9 @@ package wire
 
 import (
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"fmt"
-	"slices"
 	"strings"
 
 	"github.com/tidwall/gjson"
@@ -31,12 +31,12 @@ type Reply struct {
 	prompt   *Prompt
 	onDelta  func(llm.DeltaKind, string)
 	maxDepth int
-	ids      map[string]bool
+	names    map[string]string // of the calls, by id
 }
 
 // NewReply returns an empty reply to p. onDelta may be nil.
 func NewReply(p *Prompt, maxDepth int, onDelta func(llm.DeltaKind, string)) *Reply {
-	return &Reply{Stop: llm.StopEnd, prompt: p, maxDepth: maxDepth, onDelta: onDelta, ids: map[string]bool{}}
+	return &Reply{Stop: llm.StopEnd, prompt: p, maxDepth: maxDepth, onDelta: onDelta, names: map[string]string{}}
 }
 
 // Emit passes on a piece of the turn.
@@ -56,10 +56,11 @@ func (r *Reply) AddText(kind llm.PartKind, text string) {
 // AddCall adds a call and returns it, with an id of its own and arguments that
 // are a JSON object. Stop must have been set.
 func (r *Reply) AddCall(kind llm.PartKind, id, name, arguments string) *llm.Call {
-	for n := len(r.ids); id == "" || r.ids[id]; n++ {
+	for n := len(r.names); id == "" || r.names[id] != ""; n++ {
 		id = MadeUpID(len(r.prompt.Req.Messages), n)
 	}
-	r.ids[id] = true
+	name = cmp.Or(name, "_")
+	r.names[id] = name
 	call := &llm.Call{ID: id, Name: name, Arguments: json.RawMessage("{}")}
 	var compact bytes.Buffer
 	switch raw := []byte(strings.TrimSpace(arguments)); {
@@ -84,15 +85,9 @@ func Arguments(r gjson.Result) string {
 
 // AddHostedResult adds the outcome of a call that the provider ran.
 func (r *Reply) AddHostedResult(id, text string, failed bool) {
-	result := &llm.Result{CallID: id, IsError: failed}
+	result := &llm.Result{CallID: id, Name: r.names[id], IsError: failed}
 	if text != "" {
 		result.Content = []tool.Content{{Text: text}}
-	}
-	for _, part := range slices.Backward(r.Parts) {
-		if part.Call != nil && part.Call.ID == id {
-			result.Name = part.Call.Name
-			break
-		}
 	}
 	r.Parts = append(r.Parts, llm.Part{Kind: llm.PartHostedResult, Result: result})
 }

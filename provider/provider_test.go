@@ -1,0 +1,199 @@
+package provider
+
+import (
+	"encoding/json"
+	"fmt"
+	"math"
+	"testing"
+
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/secret"
+)
+
+func clearEnv(t *testing.T) {
+	for _, v := range vendors() {
+		for _, name := range append(v.keyVars, v.baseVar) {
+			if name != "" {
+				t.Setenv(name, "")
+			}
+		}
+	}
+}
+
+func TestIDsNameTheirProvider(t *testing.T) {
+	for id, want := range map[string]string{
+		"claude-next":               "anthropic:claude-next",
+		" gpt-4o\n":                 "openai:gpt-4o",
+		"o3":                        "openai:o3",
+		"openai:ft:gpt-4o:acme::x":  "openai:ft:gpt-4o:acme::x",
+		"gemini:models/gemma-4":     "gemini:gemma-4",
+		"accounts/me/models/mine":   "fireworks:accounts/me/models/mine",
+		"compatible:qwen3:8b":       "compatible:qwen3:8b",
+		"compatible:claude-opus-5":  "compatible:claude-opus-5",
+		"Anthropic:":                "anthropic:claude-sonnet-5-5",
+		"fireworks:gpt-oss-120b-me": "fireworks:gpt-oss-120b-me",
+	} {
+		info := anthropicAPI.with(id).fake(t).Info()
+		equal(t, id, info.Provider+":"+info.ID, want)
+	}
+}
+
+func TestBadConfigurationSaysWhatToDo(t *testing.T) {
+	clearEnv(t)
+	key := secret.New(testKey)
+	for _, c := range []struct {
+		id   string
+		cfg  Config
+		want string
+	}{
+		{"gpt-oss-120b", Config{}, "compatible:"},
+		{"qwen3:8b", Config{}, "compatible:"},
+		{"olmo", Config{}, "compatible:"},
+		{"compatible:", Config{}, "names no model"},
+		{"compatible:x", Config{}, "--base-url"},
+		{"", Config{APIKey: key}, "name the model"},
+		{"gpt-4o", Config{APIKey: key, BaseURL: "localhost:8080"}, "http://"},
+		{"gpt-4o", Config{APIKey: key, BaseURL: "https://me:" + testKey + "@example.test"}, "password"},
+		{"gpt-4o", Config{APIKey: secret.New(testKey + "\nx")}, "line break"},
+		{"gpt-4o", Config{Headers: map[string]secret.Value{"X-Key: " + testKey: key}}, "X-Key"},
+		{"gpt-4o", Config{APIKey: key, ExtraBody: json.RawMessage(`[1]`)}, "JSON object"},
+		{"gpt-4o", Config{APIKey: key, ExtraBody: json.RawMessage(`{"tools":[]}`)}, `"tools"`},
+		{"gpt-4o", Config{APIKey: key, Window: -1}, "negative"},
+		{"gpt-4o", Config{APIKey: key, Price: &llm.Price{Input: math.NaN()}}, "price"},
+	} {
+		_, err := New(c.id, c.cfg)
+		failsWith(t, err, ErrConfig, c.want)
+		lacks(t, err.Error(), "canary")
+	}
+}
+
+func TestKeysAndAddressesComeFromTheEnvironment(t *testing.T) {
+	clearEnv(t)
+	_, err := New("", Config{})
+	failsWith(t, err, ErrNoKey, "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "FIREWORKS_API_KEY", "--model compatible:")
+	_, err = New("gemini-4-neon", Config{})
+	failsWith(t, err, ErrNoKey, "GOOGLE_API_KEY or GEMINI_API_KEY")
+	failsWith(t, err, ErrConfig)
+
+	for _, c := range [][3]string{
+		{"FIREWORKS_API_KEY", "fireworks", "Authorization"},
+		{"GEMINI_API_KEY", "gemini", "X-Goog-Api-Key"},
+		{"GOOGLE_API_KEY", "gemini", "X-Goog-Api-Key"},
+		{"OPENAI_API_KEY", "openai", "Authorization"},
+		{"ANTHROPIC_API_KEY", "anthropic", "X-Api-Key"},
+	} {
+		t.Setenv(c[0], " key-of-"+c[0]+"\r\n")
+		m, err := New("", Config{})
+		if err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "provider", m.Info().Provider, c[1])
+		equal(t, "header", m.(*model).endpoint.header.Get(c[2]), pick(c[2] == "Authorization", "Bearer ", "")+"key-of-"+c[0])
+		equal(t, "priced", m.Info().Price != nil, true)
+	}
+
+	m, _ := New("compatible:x", Config{BaseURL: "http://127.0.0.1:1"})
+	equal(t, "another provider's key", m.(*model).endpoint.header.Get("Authorization"), "")
+	t.Setenv("OPENAI_BASE_URL", "nonsense")
+	_, err = New("gpt-4o", Config{})
+	failsWith(t, err, ErrConfig, "OPENAI_BASE_URL")
+}
+
+func TestAddresses(t *testing.T) {
+	const host = "http://127.0.0.1:1"
+	for _, c := range []struct {
+		api        api
+		base, want string
+	}{
+		{anthropicAPI, "", "/v1/messages"},
+		{anthropicAPI, "/proxy/v1/", "/proxy/v1/messages"},
+		{openaiAPI, "/v1/", "/v1/responses"},
+		{geminiAPI, "/v1beta?a=b", "/v1beta/models/gemini-3.5-flash-lite:streamGenerateContent?a=b&alt=sse"},
+		{geminiAPI.with("gemini:a/../b?c"), "", "/v1beta/models/a%2F..%2Fb%3Fc:streamGenerateContent?alt=sse"},
+		{fireworksAPI, "/inference/v1", "/inference/v1/chat/completions"},
+		{compatibleAPI, "/a%2Fb/v1/chat/completions", "/a%2Fb/v1/chat/completions"},
+	} {
+		f := c.api.fakeWith(t, Config{BaseURL: host + c.base})
+		f.ask(&llm.Request{})
+		equal(t, "URL", f.requests[0].URL.String(), host+c.want)
+	}
+}
+
+func TestAzure(t *testing.T) {
+	t.Setenv("BELAY_API_KEY", "not-for-this-host")
+	f := compatibleAPI.with("compatible:gpt-5.6-sol").fakeWith(t, Config{
+		BaseURL: "http://127.0.0.1:1/openai/deployments/d?api-version=2024-10-21",
+		Headers: map[string]secret.Value{"api-key": secret.New(testKey)},
+	}, compatibleAPI.reply(says("due 2024-10-21")))
+	equal(t, "text", f.ask(&llm.Request{MaxOutputTokens: 99}).Message.Text(), "due 2024-10-21")
+	req := f.requests[0]
+	equal(t, "URL", req.URL.RequestURI(), "/openai/deployments/d/chat/completions?api-version=2024-10-21")
+	equal(t, "keys", req.Header.Get("Api-Key")+req.Header.Get("Authorization"), testKey)
+	sameJSON(t, f.last().Get("[max_tokens,max_completion_tokens]"), "[99]")
+	sameJSON(t, f.last().Get("max_tokens"), "")
+}
+
+func TestTable(t *testing.T) {
+	info := func(id string, cfg Config) llm.Info { return anthropicAPI.with(id).fakeWith(t, cfg).Info() }
+	equal(t, "snapshot", *info("claude-haiku-4-5-20251001", Config{}).Price, llm.Price{Input: 1, Output: 5, CacheRead: 0.1, CacheWrite: 1.25})
+	equal(t, "snapshot", info("gpt-4o-2024-08-06", Config{}).Window, 128_000)
+	for _, id := range []string{"gpt-4o-audio", "claude-opus-5-9", "compatible:gpt-4o"} {
+		got := info(id, Config{})
+		equal(t, id, fmt.Sprint(got.Window, got.MaxOutput, got.Price == nil), "32768 4096 true")
+	}
+	equal(t, "no price", info("gpt-6.2-astra", Config{}).Price, nil)
+	equal(t, "long prompt", info("claude-haiku-5-5", Config{}).Price.Cost(llm.Usage{Input: 1e6}).USD, 0.5)
+	equal(t, "output in a small window", info("claude-opus-5", Config{Window: 8000}).MaxOutput, 2000)
+
+	price := &llm.Price{Input: 7}
+	got := info("gpt-4o", Config{Window: 1000, MaxOutput: 600, Price: price})
+	price.Input = 0
+	equal(t, "overrides", fmt.Sprint(got.Window, got.MaxOutput, got.Price.Input), "1000 600 7")
+}
+
+func TestSettingsReachTheRequest(t *testing.T) {
+	effort := map[string]string{"anthropic": "output_config.effort", "openai": "reasoning.effort",
+		"gemini": "generationConfig.thinkingConfig.thinkingLevel", "fireworks": "reasoning_effort", "compatible": "reasoning_effort"}
+	forEach(t, func(t *testing.T, a api) {
+		f := a.fake(t)
+		body := f.send(&llm.Request{Instructions: "Be brief.", Effort: "low", MaxOutputTokens: 77})
+		equal(t, "instructions", body.Get(a.system).Str, "Be brief.")
+		equal(t, "limit", body.Get(a.maxOutput).Int(), 77)
+		equal(t, "effort", body.Get(effort[a.name]).Str, pick(a.name == "gemini", "LOW", "low"))
+
+		body = f.send(&llm.Request{ForbidCalls: true})
+		equal(t, "limit", int(body.Get(a.maxOutput).Int()), f.Info().MaxOutput)
+		lacks(t, body.Raw, "tool", "temperature", "effort", "thinking", "system")
+
+		body = f.send(&llm.Request{Tools: []llm.Tool{addTool}, ForbidCalls: true})
+		sameJSON(t, body.Get(a.toolNames), `["add"]`)
+		contains(t, body.Get("[tool_choice,toolConfig]").Raw, pick(a.name == "gemini", "NONE", "none"))
+	})
+	body := geminiAPI.with("gemini-2.5-flash").fake(t).send(&llm.Request{Effort: "low"})
+	sameJSON(t, body.Get("generationConfig.thinkingConfig"), `{"includeThoughts":true,"thinkingBudget":1024}`)
+	sameJSON(t, openaiAPI.fake(t).send(&llm.Request{MaxOutputTokens: 3}).Get("[store,include,max_output_tokens]"), `[false,["reasoning.encrypted_content"],16]`)
+}
+
+func TestExtraBodyIsAMergePatch(t *testing.T) {
+	body := geminiAPI.fakeWith(t, Config{ExtraBody: json.RawMessage(`{"generationConfig":{"seed":1152921504606846977}}`)}).send(&llm.Request{MaxOutputTokens: 5})
+	equal(t, "config", body.Get("generationConfig").Raw, `{"maxOutputTokens":5,"seed":1152921504606846977}`)
+	body = compatibleAPI.fakeWith(t, Config{ExtraBody: json.RawMessage(`{"stream_options":null,"top_k":3}`)}).send(&llm.Request{})
+	sameJSON(t, body.Get("[stream_options,top_k]"), "[3]")
+	body = geminiAPI.fakeWith(t, Config{ExtraBody: json.RawMessage(`{"generationConfig":null}`)}).send(&llm.Request{})
+	sameJSON(t, body.Get("@keys"), `["contents"]`)
+}
+
+func TestAnthropicCaching(t *testing.T) {
+	marks := func(cfg Config, hosted ...llm.Hosted) string {
+		return fmt.Sprint(collect(anthropicAPI.fakeWith(t, cfg).send(&llm.Request{Instructions: "x", Hosted: hosted}), "cache_control"))
+	}
+	const mark = `{"type":"ephemeral"}`
+	equal(t, "default", marks(Config{}), "["+mark+" "+mark+"]")
+	equal(t, "off", marks(Config{NoCache: true}), "[]")
+	equal(t, "own", marks(Config{ExtraBody: json.RawMessage(`{"cache_control":{"ttl":"1h"}}`)}), `[{"ttl":"1h"}]`)
+	var three []llm.Hosted
+	for _, label := range []string{"a", "b", "c"} {
+		three = append(three, llm.Hosted{Label: label, URL: wikiURL, CacheControl: json.RawMessage(mark)})
+	}
+	equal(t, "at most four", marks(Config{}, three...), fmt.Sprint([]string{mark, mark, mark, mark}))
+}
