@@ -12,6 +12,7 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/internal/term"
 	"github.com/belay-go/belay/secret"
 )
@@ -22,13 +23,19 @@ type app struct {
 	stdin *os.File
 
 	json    bool // --json
+	events  bool // --events
 	verbose bool // --verbose
+
+	store  agent.Store   // once it is open
+	result *agent.Result // of the command's run, once there is one
+	advice []string      // the last lines that the user is shown
 
 	// mask knows the credentials that the command has read.
 	mask secret.Masker
 
 	mu          sync.Mutex
 	cleanups    []func()
+	warnings    []string
 	onInterrupt context.CancelFunc // takes the next Ctrl-C in place of the command
 }
 
@@ -87,8 +94,19 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.term.Err, term.Escape(a.mask.Text(fmt.Sprintf(format, args...))))
 }
 
+// warnf also keeps the warning for a run's JSON result.
 func (a *app) warnf(format string, args ...any) {
-	a.notef("warning: "+format, args...)
+	warning := a.mask.Text(fmt.Sprintf(format, args...))
+	a.notef("warning: %s", warning)
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	a.warnings = append(a.warnings, warning)
+}
+
+func (a *app) warned() []string {
+	a.mu.Lock()
+	defer a.mu.Unlock()
+	return slices.Clone(a.warnings)
 }
 
 // printJSON writes v to standard output, indented.

@@ -22,7 +22,15 @@ const (
 )
 
 // errUntrusted marks a server that waits for "belay trust".
-var errUntrusted = errors.New("not trusted")
+var errUntrusted = mcphub.ErrUntrusted
+
+// errTimeLimit is --timeout's own, to tell it from a server's or a provider's.
+var errTimeLimit = timeLimitError{}
+
+type timeLimitError struct{}
+
+func (timeLimitError) Error() string { return "time limit reached (--timeout)" }
+func (timeLimitError) Unwrap() error { return context.DeadlineExceeded }
 
 // A usageError is a fault in the command line or the config.
 type usageError struct{ error }
@@ -48,11 +56,12 @@ func exitCode(err error) int {
 		return exitInterrupted
 	case isAny(err, mcphub.ErrNeedsLogin, errUntrusted):
 		return exitNeedsUser
-	case usage, isAny(err, agent.ErrInvalidInput, agent.ErrDecided, agent.ErrNotFound):
+	case usage, isAny(err, agent.ErrInvalidInput, agent.ErrDecided, agent.ErrNotFound),
+		isAny(err, mcphub.ErrUnknownServer, mcphub.ErrUnknownTool, mcphub.ErrDenied):
 		return exitUsage
 	case errors.Is(err, agent.ErrPaused):
 		return exitPaused
-	case isAny(err, agent.ErrMaxTurns, agent.ErrMaxCost, agent.ErrCutOff, llm.ErrContextWindow):
+	case isAny(err, agent.ErrMaxTurns, agent.ErrMaxCost, agent.ErrCutOff, llm.ErrContextWindow, errTimeLimit):
 		return exitLimit
 	}
 	return exitFailed
@@ -67,7 +76,7 @@ func isAny(err error, targets ...error) bool {
 	return false
 }
 
-// report tells the user why the command failed.
+// report tells the user why the command failed, and what to do next.
 func (a *app) report(err error) {
 	_, quiet := errors.AsType[exitQuietly](err)
 	switch {
@@ -76,5 +85,8 @@ func (a *app) report(err error) {
 		a.notef("belay: interrupted")
 	default:
 		a.notef("belay: %v", err)
+	}
+	for _, line := range a.advice {
+		a.notef("%s", line)
 	}
 }

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
-	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -39,14 +38,18 @@ bounded cost and no leaked credentials.`,
 	root.AddCommand(
 		a.loginCommand(),
 		a.logoutCommand(),
-	// One line for each command.
+		a.runCommand(),
+		a.resumeCommand(),
+		a.sessionsCommand(),
+		a.serversCommand(),
+		a.toolsCommand(),
+		a.callCommand(),
+		a.resourcesCommand(),
+		a.promptsCommand(),
+		a.demoCommand(),
+		a.serveFilesCommand(),
 	)
 	return root
-}
-
-// jsonFlag gives cmd the --json flag, which sets a.json.
-func (a *app) jsonFlag(cmd *cobra.Command) {
-	cmd.Flags().BoolVar(&a.json, "json", false, "print JSON")
 }
 
 // execute runs one command. What cobra refuses before the command's own code
@@ -65,9 +68,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		return usagef("%s; see \"%s --help\"", oneLine(err.Error()), cmd.CommandPath())
+		err = usagef(`%s; see "%s --help"`, oneLine(err.Error()), cmd.CommandPath())
 	}
-	return err
+	return cmp.Or(a.printResult(cmd, args, err), err)
 }
-
-func oneLine(s string) string { return strings.Join(strings.Fields(s), " ") }

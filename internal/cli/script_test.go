@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io/fs"
 	"net/http/httptest"
 	"os"
 	"os/exec"
@@ -17,6 +18,7 @@ import (
 	"go.uber.org/goleak"
 
 	"github.com/belay-go/belay/internal/fakemodel"
+	"github.com/belay-go/belay/internal/testenv"
 )
 
 // patience bounds every wait; it is long because test machines are busy.
@@ -45,6 +47,17 @@ func (m leakChecked) Run() int {
 
 func TestScripts(t *testing.T) { testscript.Run(t, scriptParams("testdata/script")) }
 
+func TestScriptsWithRealServers(t *testing.T) {
+	modules := testenv.Var(t, "BELAY_TEST_NODE_MODULES")
+	params := scriptParams("testdata/node")
+	setup := params.Setup
+	params.Setup = func(env *testscript.Env) error {
+		env.Setenv("MODULES", modules)
+		return setup(env)
+	}
+	testscript.Run(t, params)
+}
+
 func scriptParams(dir string) testscript.Params {
 	return testscript.Params{
 		Dir:                 dir,
@@ -64,6 +77,7 @@ func scriptParams(dir string) testscript.Params {
 			"httpserver": cmdHTTPServer,
 			"json":       cmdJSON,
 			"capture":    cmdCapture,
+			"nowhere":    cmdNowhere,
 			"waitfile":   cmdWaitFile,
 		},
 	}
@@ -146,6 +160,16 @@ func jsonAt(ts *testscript.TestScript, path string) string {
 	compact, err := json.Marshal(value)
 	ts.Check(err)
 	return string(compact)
+}
+
+// nowhere DIR TEXT checks that no file under DIR holds TEXT.
+func cmdNowhere(ts *testscript.TestScript, _ bool, args []string) {
+	ts.Check(filepath.WalkDir(ts.MkAbs(args[0]), func(path string, entry fs.DirEntry, err error) error {
+		if err == nil && !entry.IsDir() && strings.Contains(ts.ReadFile(path), args[1]) {
+			return fmt.Errorf("%s holds %q", path, args[1])
+		}
+		return err
+	}))
 }
 
 // waitfile FILE [TEXT] waits until FILE exists and holds TEXT.

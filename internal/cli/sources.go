@@ -20,4 +20,6 @@ func (a *app) sourceFlags(cmd *cobra.Command, s *sources) {
 	f.StringArrayVar(&s.Servers, "server", nil, "add a server: `NAME=URL` or 'NAME=COMMAND ARGS' (repeatable)")
 	f.StringSliceVar(&s.Only, "only", nil, "use only these servers: `A,B`")
 	f.StringVar(&s.Files, "files", "", "add a read-only server for the files in `DIR`")
+	completeFlag(cmd, "only", a.completeServers(s))
+	completeFlag(cmd, "files", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
 }

@@ -101,6 +101,10 @@ func newTestServer(log, describe string) *mcp.Server {
 		"tags":{"type":"array","items":{"type":"string"}},"mode":{"enum":["fast","slow"]}},
 		"required":["id"],"additionalProperties":false}`, true,
 		func(_ ctx, _ arguments, r req) res { return text(string(r.Params.Arguments)) })
+	add("either", "Takes one key or the other.", `{"type":"object","anyOf":[
+		{"properties":{"id":{"type":"integer"}},"required":["id"]},
+		{"properties":{"slug":{"type":"string"}},"required":["slug"]}]}`, true,
+		func(_ ctx, _ arguments, r req) res { return text(string(r.Params.Arguments)) })
 	add("fail", "Always fails.", none, true, func(ctx, arguments, req) res {
 		r := text("it broke")
 		r.IsError = true

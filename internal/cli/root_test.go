@@ -1,0 +1,88 @@
+package cli
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/kballard/go-shellquote"
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"github.com/belay-go/belay/internal/testenv"
+)
+
+func eachCommand(cmd *cobra.Command, visit func(*cobra.Command)) {
+	visit(cmd)
+	for _, sub := range cmd.Commands() {
+		eachCommand(sub, visit)
+	}
+}
+
+func TestEveryCommandHasExamplesThatParse(t *testing.T) {
+	eachCommand(silent().rootCommand(), func(cmd *cobra.Command) {
+		if !strings.Contains(cmd.Example, cmd.CommandPath()) {
+			t.Errorf("%s has no example", cmd.CommandPath())
+		}
+		for line := range strings.Lines(cmd.Example) {
+			_, example, ok := strings.Cut(line, "belay ")
+			if !ok {
+				continue
+			}
+			example, _, _ = strings.Cut(example, " | ")
+			example, _, _ = strings.Cut(example, " #")
+			if err := parseExample(example); err != nil {
+				t.Errorf("belay %s: %v", example, err)
+			}
+		}
+	})
+}
+
+func parseExample(example string) error {
+	words, err := shellquote.Split(example)
+	if err != nil {
+		return err
+	}
+	cmd, rest, err := silent().rootCommand().Find(words)
+	if err != nil {
+		return err
+	}
+	if err := cmd.ParseFlags(rest); err != nil {
+		return err
+	}
+	return cmd.ValidateArgs(cmd.Flags().Args())
+}
+
+func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
+	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "cli.md"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	need := func(text string) {
+		if !strings.Contains(string(manual), text) {
+			t.Errorf("docs/cli.md lacks %q", text)
+		}
+	}
+	eachCommand(silent().rootCommand(), func(cmd *cobra.Command) {
+		need(cmd.CommandPath())
+		cmd.Flags().VisitAll(func(f *pflag.Flag) { need("--" + f.Name) })
+	})
+}
+
+// Resuming overlays stored settings by the names of their flags.
+func TestEverySettingIsStoredUnderItsFlagsName(t *testing.T) {
+	var s settings
+	cmd := new(cobra.Command)
+	silent().agentFlags(cmd, &s)
+	cmd.Flags().VisitAll(func(f *pflag.Flag) {
+		for _, value := range []string{"1", "1s", "on"} {
+			if f.Value.Set(value) == nil {
+				break
+			}
+		}
+		if fieldsOf(s)[f.Name] == nil {
+			t.Errorf("--%s is not stored", f.Name)
+		}
+	})
+}
