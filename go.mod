@@ -27,6 +27,7 @@ require (
 	golang.org/x/oauth2 v0.35.0
 	golang.org/x/text v0.45.0
 	modernc.org/sqlite v1.64.0
+	pgregory.net/rapid v1.3.0
 )
 
 require (

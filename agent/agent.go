@@ -16,7 +16,7 @@ import (
 
 // An Agent runs sessions. It is safe for concurrent use.
 type Agent struct {
-	cfg       Config // with its defaults filled in
+	cfg       *Config // with its defaults filled in; a pointer, so that fmt does not print it
 	main      *role
 	subagents []*role
 	warnings  []string // that hold for every run

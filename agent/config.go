@@ -95,7 +95,7 @@ func (c *Config) check() error {
 	return nil
 }
 
-func (c Config) withDefaults() Config {
+func (c Config) withDefaults() *Config {
 	c.Hosted = slices.Clone(c.Hosted)
 	for i, h := range c.Hosted {
 		c.Hosted[i] = cloneHosted(h)
@@ -113,7 +113,7 @@ func (c Config) withDefaults() Config {
 	c.MaxParallelCalls = cmp.Or(c.MaxParallelCalls, defaultMaxParallelCalls)
 	c.MaxAttachmentBytes = cmp.Or(c.MaxAttachmentBytes, defaultMaxAttachmentBytes)
 	c.MaxJSONDepth = cmp.Or(c.MaxJSONDepth, schema.DefaultMaxDepth)
-	return c
+	return &c
 }
 
 // cloneHosted keeps an empty list empty, since nil would allow every tool.

@@ -46,7 +46,7 @@ func (a *Agent) addRoles() (err error) {
 }
 
 func (a *Agent) newRole(s Subagent) (*role, error) {
-	cfg := &a.cfg
+	cfg := a.cfg
 	r := &role{Subagent: s}
 	if r.Model == nil {
 		r.Model = cfg.Model

@@ -69,7 +69,7 @@ func (c *catalog) searchTool() *tool.Function {
 	}
 	return tool.Func("search_tools",
 		"Finds tools and loads them so that you can call them. Most tools are hidden until you search, so search "+
-			"before you say that something cannot be done. They come from: "+strings.Join(sources, ", ")+".",
+			"before you say that something cannot be done, and try other words if the first miss. They come from: "+strings.Join(sources, ", ")+".",
 		c.search)
 }
 

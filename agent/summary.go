@@ -22,15 +22,22 @@ func (w *worker) nearlyFull() bool {
 
 // canSummarize allows one summary between turns, if there is anything new to condense.
 func (w *worker) canSummarize() bool {
-	return w.cfg.Summarize && !w.thread.Summarized && w.summaryCut() > 1
+	t := w.thread
+	if !w.cfg.Summarize || t.Summarized {
+		return false
+	}
+	cut := w.summaryCut()
+	return cut > 1 || cut == 1 && t.View[0] == t.Messages[0]
 }
 
 // summaryCut returns how many of the view's first messages a summary would
 // replace. It keeps the latest ones that fit a quarter of the conversation's room.
 func (w *worker) summaryCut() int {
-	view := w.thread.View
-	keep := min(w.role.usable(), w.thread.Size.Tokens(journal.CautiousDensity)) / 4 * journal.CautiousDensity
-	cut := 0
+	view, weight := w.thread.View, 0
+	for _, m := range view {
+		weight += journal.Weight(m)
+	}
+	keep, cut := min(weight, w.role.usable()*journal.CautiousDensity)/4, 0
 	for i := len(view) - 1; i > 0; i-- {
 		if keep -= journal.Weight(view[i]); keep < 0 && cut > 0 {
 			break

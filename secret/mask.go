@@ -5,6 +5,7 @@ import (
 	"errors"
 	"net/url"
 	"slices"
+	"strconv"
 	"strings"
 	"sync"
 )
@@ -17,7 +18,7 @@ const minLength = 8
 // safe for concurrent use.
 type Masker struct {
 	mu        sync.RWMutex
-	spellings *[]string // longest first; a pointer so that fmt cannot print it
+	spellings []Value // longest first
 }
 
 // Add makes m mask v, also in its URL-escaped and JSON-escaped spellings.
@@ -33,13 +34,16 @@ func (m *Masker) Add(v Value) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	all := []string{s, escaped, minimal, strings.ReplaceAll(minimal, "/", `\/`), url.QueryEscape(s), url.PathEscape(s)}
-	if m.spellings != nil {
-		all = append(all, *m.spellings...)
+	for _, known := range m.spellings {
+		all = append(all, known.Reveal())
 	}
 	slices.Sort(all)
 	all = slices.Compact(all)
 	slices.SortStableFunc(all, func(a, b string) int { return len(b) - len(a) })
-	m.spellings = &all
+	m.spellings = make([]Value, len(all))
+	for i, spelling := range all {
+		m.spellings[i] = New(spelling)
+	}
 }
 
 // AddHeader adds the value of an HTTP header, with and without a scheme such
@@ -74,11 +78,8 @@ func (m *Masker) Text(s string) string {
 	m.mu.RLock()
 	spellings := m.spellings
 	m.mu.RUnlock()
-	if spellings == nil {
-		return s
-	}
-	for _, spelling := range *spellings {
-		s = strings.ReplaceAll(s, spelling, mask)
+	for _, spelling := range spellings {
+		s = strings.ReplaceAll(s, spelling.Reveal(), mask)
 	}
 	return s
 }
@@ -92,7 +93,7 @@ func (m *Masker) Error(err error) error {
 	}
 	text := err.Error()
 	if failed, ok := errors.AsType[*url.Error](err); ok && failed.URL != "" {
-		text = strings.ReplaceAll(text, failed.URL, URL(failed.URL))
+		text = strings.ReplaceAll(text, strconv.Quote(failed.URL), strconv.Quote(URL(failed.URL)))
 	}
 	if text = m.Text(text); text == err.Error() {
 		return err

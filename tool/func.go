@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"reflect"
 	"sync"
 
 	"github.com/belay-go/belay/internal/schema"
@@ -26,6 +27,9 @@ type Function struct {
 // to the model as it is, and any other Out as JSON.
 func Func[In, Out any](name, description string, fn func(context.Context, In) (Out, error)) *Function {
 	input, err := schema.For[In]()
+	if t := reflect.TypeFor[In](); t.Kind() != reflect.Struct && t.Kind() != reflect.Map {
+		err = fmt.Errorf("its input is %v, but must be a struct or a map", t)
+	}
 	return &Function{
 		Spec: Spec{Name: name, Description: description, InputSchema: input},
 		err:  err,

@@ -12,40 +12,58 @@ import (
 
 type object = map[string]any
 
-// maxExpansion bounds the subschemas that can apply to one value.
-const maxExpansion = 100_000
+const (
+	maxExpansion = 100_000 // subschemas that can apply to one value
+	maxResources = 100     // subschemas with an $id
+)
+
+// The keywords that lead to subschemas.
+var (
+	references = []string{"$ref", "$dynamicRef"}
+	names      = []string{"$id", "$anchor", "$dynamicAnchor"}
+
+	sameValue       = []string{"allOf", "anyOf", "oneOf", "not", "if", "then", "else"}
+	sameValueByName = []string{"dependentSchemas", "dependencies"}
+	others          = []string{
+		"items", "prefixItems", "additionalItems", "contains", "unevaluatedItems",
+		"additionalProperties", "propertyNames", "unevaluatedProperties", "contentSchema",
+	}
+	othersByName = []string{"properties", "patternProperties", "$defs", "definitions"}
+)
 
 // checkReferences refuses a schema whose references lead round in a circle, or
 // multiply, without moving on to a part of the value. The validator would
 // overflow the stack, which no caller can recover from.
 func checkReferences(doc any) error {
-	g := graph{base: map[uintptr]object{}, size: map[uintptr]int{}, anchors: map[string][]any{}}
+	g := graph{size: map[uintptr]int{}, anchors: map[string][]any{}, resources: []any{doc}}
+	keywords := slices.Concat(references, names, sameValue, sameValueByName, others, othersByName)
 	var nodes []object
-	walk(doc, nil, func(node, base object) {
-		nodes = append(nodes, node)
-		if g.base[identity(node)] = base; identity(node) == identity(base) {
+	walk(doc, func(node object) {
+		// The validator would read "$REF" as "$ref", behind this check's back.
+		maps.DeleteFunc(node, func(key string, _ any) bool {
+			return slices.ContainsFunc(keywords, func(k string) bool { return k != key && strings.EqualFold(k, key) })
+		})
+		if _, ok := node["$id"]; ok && len(nodes) > 0 {
 			g.resources = append(g.resources, node)
 		}
-		for _, key := range []string{"$anchor", "$dynamicAnchor", "$id"} {
+		for _, key := range names {
 			if name, ok := node[key].(string); ok {
-				name = strings.TrimPrefix(name, "#")
+				name = name[strings.IndexByte(name, '#')+1:]
 				g.anchors[name] = append(g.anchors[name], node)
 			}
 		}
+		nodes = append(nodes, node)
 	})
-	for _, node := range nodes {
-		if g.expand(node) > maxExpansion {
-			return errors.New("its references go round in a circle, or expand without bound")
-		}
+	if len(g.resources) > maxResources || slices.ContainsFunc(nodes, func(n object) bool { return g.expand(n) > maxExpansion }) {
+		return errors.New("its references go round in a circle, or expand without bound")
 	}
 	return nil
 }
 
 type graph struct {
-	base      map[uintptr]object // the resource that a node's pointers start from
 	size      map[uintptr]int
 	anchors   map[string][]any
-	resources []object
+	resources []any // where a pointer can start
 }
 
 func identity(node object) uintptr { return reflect.ValueOf(node).Pointer() }
@@ -62,9 +80,9 @@ func (g *graph) expand(v any) int {
 	}
 	g.size[id] = maxExpansion + 1 // what a circle finds
 	next := inPlace(node)
-	for _, key := range []string{"$ref", "$dynamicRef"} {
+	for _, key := range references {
 		if ref, ok := node[key].(string); ok {
-			next = append(next, g.targets(ref, g.base[id])...)
+			next = append(next, g.targets(ref)...)
 		}
 	}
 	size := 1
@@ -76,7 +94,7 @@ func (g *graph) expand(v any) int {
 }
 
 // targets returns every node that ref might mean.
-func (g *graph) targets(ref string, base object) []any {
+func (g *graph) targets(ref string) []any {
 	u, err := url.Parse(ref)
 	if err != nil {
 		return nil
@@ -84,12 +102,8 @@ func (g *graph) targets(ref string, base object) []any {
 	if u.Fragment != "" && u.Fragment[0] != '/' {
 		return g.anchors[u.Fragment]
 	}
-	resources := g.resources
-	if ref == "" || ref[0] == '#' {
-		resources = []object{base}
-	}
 	var found []any
-	for _, resource := range resources {
+	for _, resource := range g.resources {
 		found = append(found, follow(resource, u.Fragment))
 	}
 	return found
@@ -111,31 +125,24 @@ func follow(v any, pointer string) any {
 	return v
 }
 
-// walk visits each subschema with the resource that it belongs to.
-func walk(v any, base object, visit func(node, base object)) {
+// walk visits each subschema, the outer ones first.
+func walk(v any, visit func(object)) {
 	node, ok := v.(object)
 	if !ok {
 		return
 	}
-	if id, _ := node["$id"].(string); base == nil || id != "" && id[0] != '#' {
-		base = node
-	}
-	visit(node, base)
-	for _, sub := range slices.Concat(inPlace(node),
-		direct(node, "items", "prefixItems", "additionalItems", "contains", "unevaluatedItems",
-			"additionalProperties", "propertyNames", "unevaluatedProperties", "contentSchema"),
-		named(node, "properties", "patternProperties", "$defs", "definitions")) {
-		walk(sub, base, visit)
+	visit(node)
+	for _, sub := range slices.Concat(inPlace(node), direct(node, others), named(node, othersByName)) {
+		walk(sub, visit)
 	}
 }
 
 func inPlace(node object) []any {
-	return append(direct(node, "allOf", "anyOf", "oneOf", "not", "if", "then", "else"),
-		named(node, "dependentSchemas", "dependencies")...)
+	return append(direct(node, sameValue), named(node, sameValueByName)...)
 }
 
 // direct returns the subschemas of keywords that hold one, or a list.
-func direct(node object, keys ...string) []any {
+func direct(node object, keys []string) []any {
 	var subs []any
 	for _, key := range keys {
 		switch v := node[key].(type) {
@@ -149,7 +156,7 @@ func direct(node object, keys ...string) []any {
 }
 
 // named returns the subschemas of keywords that hold them by name.
-func named(node object, keys ...string) []any {
+func named(node object, keys []string) []any {
 	var subs []any
 	for _, key := range keys {
 		byName, _ := node[key].(object)

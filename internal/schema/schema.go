@@ -44,7 +44,7 @@ func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
 		if err := checkReferences(doc); err != nil {
 			return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 		}
-		walk(doc, nil, func(node, _ object) { modernize(node, lenient) })
+		walk(doc, func(node object) { modernize(node, lenient) })
 		raw, _ = json.Marshal(doc) // what was decoded always marshals
 		if err := json.Unmarshal(raw, &s); err != nil {
 			return nil, fmt.Errorf("not a JSON Schema: %w", err)

@@ -37,6 +37,11 @@ const (
 	KindEnd      Kind = "end"      // Status, Text
 )
 
+var kinds = []Kind{
+	KindSession, KindHistory, KindUser, KindFollowUp, KindTask, KindTools, KindTurn, KindAsk,
+	KindDecision, KindStart, KindResult, KindNote, KindSummary, KindSpent, KindEnd,
+}
+
 // An Entry is one fact about a session. Positions count from 1.
 type Entry struct {
 	Version  int   `json:"v"`

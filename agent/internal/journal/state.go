@@ -69,7 +69,7 @@ func (s *State) Apply(e *Entry) error {
 	s.Len++
 	s.Created, s.Updated = cmp.Or(s.Created, e.Time), e.Time
 	err := errUnknown
-	if e.Version <= Version {
+	if e.Version <= Version && slices.Contains(kinds, e.Kind) {
 		err = s.apply(e)
 	}
 	if err == nil || e.Optional && errors.Is(err, errUnknown) {
@@ -119,8 +119,6 @@ func (s *State) apply(e *Entry) error {
 	case KindEnd:
 		s.End = e
 		return nil
-	default:
-		return errUnknown
 	}
 	if s.End = nil; e.Bill != nil {
 		s.Bill = Bill{s.Bill.Usage.Add(e.Bill.Usage), s.Bill.Cost.Add(e.Bill.Cost)}

@@ -1,0 +1,106 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"testing"
+
+	"pgregory.net/rapid"
+
+	"github.com/belay-go/belay/agent"
+	at "github.com/belay-go/belay/agenttest"
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+var helpers = []agent.Middleware{{Subagents: []agent.Subagent{{Name: "helper", Instructions: "You help."}}}}
+
+func task(prompt string) at.Step { return at.Call("task", `{"agent":"helper","prompt":"`+prompt+`"}`) }
+
+func isHelper(req *llm.Request) bool { return req.Instructions == "You help." }
+
+func TestTheCostCeilingHolds(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		ceiling := rapid.Float64Range(0.0001, 0.5).Draw(t, "ceiling")
+		tasks := rapid.IntRange(0, 4).Draw(t, "tasks")
+		model := at.NewModel()
+		model.About.MaxOutput = rapid.IntRange(100, 8000).Draw(t, "output")
+		model.About.Price = &llm.Price{Input: 1, Output: 5, CacheWrite: 1.25, LongAbove: 20_000, Long: &llm.Price{Input: 2, Output: 10}}
+		model.Then = at.Choose(func(req *llm.Request) at.Step {
+			steps := []at.Step{at.Call("srv__get", "")}
+			for i := 0; i < tasks && !isHelper(req); i++ {
+				steps = append(steps, task("go"))
+			}
+			if !req.BillOnce {
+				t.Errorf("a request under a ceiling may be billed twice")
+			}
+			// The worst case: every token is written to the cache, and the turn uses all that it may.
+			input := 0
+			for _, m := range req.Messages {
+				input += len(m.Text()) / 4
+			}
+			for _, r := range results(req.Messages) {
+				input += len(textOf(r)) / 3
+			}
+			return at.Together(steps...).WithUsage(llm.Usage{CacheWrite: input, Output: req.MaxOutputTokens})
+		})
+		a := mustNew(t, agent.Config{
+			Model: model, Tools: sets(returning(tool.Text(strings.Repeat("x", 6000)))), Middleware: helpers, MaxCost: ceiling, MaxTurns: 1000,
+		})
+		res := mustRun(t, a, agent.Prompt("go"), agent.StatusLimit)
+		if !errors.Is(res.Err, agent.ErrMaxCost) || res.Cost.USD > ceiling+1e-12 || ceiling > 0.05 && res.Cost.USD < ceiling/2 {
+			t.Fatalf("spent %v of %v: %v", res.Cost.USD, ceiling, res.Err)
+		}
+	})
+}
+
+func TestAnAnswerCutByTheCeilingSaysSo(t *testing.T) {
+	model := at.NewModel(at.Say("part").WithStop(llm.StopLength))
+	res := mustRun(t, mustNew(t, agent.Config{Model: model, MaxCost: 0.005}), agent.Prompt("go"), agent.StatusLimit)
+	if limit := model.Requests()[0].MaxOutputTokens; limit > 1000 || limit < 990 || !errors.Is(res.Err, agent.ErrMaxCost) {
+		t.Errorf("output limit %d, error %v", limit, res.Err)
+	}
+}
+
+func TestUnknownCostIsNeverZero(t *testing.T) {
+	unpriced := at.NewModel(at.Say("ok"))
+	unpriced.About.Price = nil
+	if res := mustRun(t, mustNew(t, agent.Config{Model: unpriced}), agent.Prompt("go"), agent.StatusDone); res.Cost.Known {
+		t.Errorf("with no price: %v", res.Cost)
+	}
+
+	silent := at.NewModel()
+	silent.Then = at.Call("srv__get", "")
+	hideUsage := agent.Middleware{WrapModel: func(next llm.Handler) llm.Handler {
+		return func(ctx context.Context, req *llm.Request) (*llm.Response, error) {
+			resp, err := next(ctx, req)
+			return &llm.Response{Message: resp.Message}, err
+		}
+	}}
+	a := mustNew(t, agent.Config{Model: silent, Tools: sets(returning(nil)), Middleware: []agent.Middleware{hideUsage}, MaxCost: 0.003})
+	if res := mustRun(t, a, agent.Prompt("go"), agent.StatusLimit); res.Cost.Known || !errors.Is(res.Err, agent.ErrMaxCost) {
+		t.Errorf("with no usage: cost %v, error %v", res.Cost, res.Err)
+	}
+}
+
+func TestAFailedRequestIsStillBilled(t *testing.T) {
+	broken := func(context.Context, *llm.Request) (*llm.Response, error) {
+		return &llm.Response{Usage: llm.Usage{Input: 1000}}, llm.ErrBadReply
+	}
+	a := mustNew(t, agent.Config{Model: bare{broken}})
+	res := mustRun(t, a, agent.Prompt("go"), agent.StatusFailed)
+	s, _ := agent.Load(t.Context(), a.Store(), res.Session)
+	if res.Cost.USD != 0.001 || s.Cost != res.Cost || res.Turns != 0 || s.Error != llm.ErrBadReply.Error() {
+		t.Errorf("the run cost %v and the session %v, with error %q", res.Cost, s.Cost, s.Error)
+	}
+}
+
+// bare is a model that adds nothing to what its step returns.
+type bare struct{ step at.Step }
+
+func (bare) Info() llm.Info                       { return llm.Info{Price: &llm.Price{Input: 1}} }
+func (bare) Check(*llm.Request) ([]string, error) { return nil, nil }
+func (b bare) Generate(ctx context.Context, req *llm.Request) (*llm.Response, error) {
+	return b.step(ctx, req)
+}

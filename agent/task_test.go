@@ -1,0 +1,92 @@
+package agent_test
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/belay-go/belay/agent"
+	at "github.com/belay-go/belay/agenttest"
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+// delegating hands out one task for each tool; its helper calls that tool and reports the result.
+func delegating(tools ...string) *at.Model {
+	model := at.NewModel()
+	model.Then = at.Choose(func(req *llm.Request) at.Step {
+		switch {
+		case len(req.Messages) > 1:
+			return at.Say(at.LastText(req))
+		case isHelper(req):
+			return at.Call(at.LastText(req), "")
+		}
+		var tasks []at.Step
+		for _, name := range tools {
+			tasks = append(tasks, task(name))
+		}
+		return at.Together(tasks...)
+	})
+	return model
+}
+
+func TestSubagentsRunInParallel(t *testing.T) {
+	box, model := newToolbox(spec("a", tool.Approve), spec("b", tool.Approve)), delegating("srv__a", "srv__b")
+	var both sync.WaitGroup
+	both.Add(2)
+	box.handle = func(ctx context.Context, c *tool.Call) (*tool.Result, error) {
+		both.Done()
+		both.Wait()
+		return tool.Text(agent.ScopeOf(ctx).Agent + " " + c.Tool), nil
+	}
+	res := mustRun(t, mustNew(t, agent.Config{Model: model, Tools: sets(box), Middleware: helpers}), agent.Prompt("go"), agent.StatusDone)
+	if res.Output != "helper a\nhelper b" || res.Turns != 6 || len(res.ToolsUsed) != 3 || len(res.Messages) != 4 {
+		t.Errorf("%+v", res)
+	}
+	for _, req := range model.Requests() {
+		if slices.Contains(toolNames(req, true), "task") == isHelper(req) {
+			t.Errorf("helper: %t, tools: %q", isHelper(req), toolNames(req, true))
+		}
+	}
+}
+
+func TestASubagentsApprovalPausesItsParent(t *testing.T) {
+	box, store := newToolbox(spec("a", tool.Ask), spec("b", tool.Ask)), agent.NewMemoryStore()
+	fresh := func(approver agent.Approver) *agent.Agent {
+		return mustNew(t, agent.Config{Model: delegating("srv__a", "srv__b"), Tools: sets(box), Middleware: helpers, Store: store, Approver: approver})
+	}
+	paused := mustRun(t, fresh(nil), agent.Prompt("go"), agent.StatusPaused)
+	if len(paused.Pending) != 2 || paused.Pending[0].Agent != "helper" {
+		t.Fatalf("pending: %+v", paused.Pending)
+	}
+	still := mustRun(t, fresh(nil), decide(paused, agent.Decision{Action: agent.Approve}), agent.StatusPaused)
+	wantCalls(t, box, paused.Pending[0].Tool+" {}")
+	if len(still.Pending) != 1 || still.Pending[0].ID != paused.Pending[1].ID {
+		t.Fatalf("pending: %+v", still.Pending)
+	}
+	if res := mustRun(t, fresh(approveAll), agent.Input{Session: paused.Session}, agent.StatusDone); res.Output != "ran a\nran b" {
+		t.Errorf("output %q", res.Output)
+	}
+	wantCalls(t, box, "a {}", "b {}")
+}
+
+func TestASubagentSharesTheTurnLimit(t *testing.T) {
+	box := newToolbox(spec("a", tool.Approve))
+	a := mustNew(t, agent.Config{Model: delegating("srv__a"), Tools: sets(box), Middleware: helpers, MaxTurns: 2})
+	res := mustRun(t, a, agent.Prompt("go"), agent.StatusLimit)
+	if !errors.Is(res.Err, agent.ErrMaxTurns) || mustRun(t, a, agent.Input{Session: res.Session}, agent.StatusDone).Output != "ran a" {
+		t.Error(res.Err)
+	}
+	wantCalls(t, box, "a {}")
+}
+
+func TestASubagentsOwnFailureIsAResult(t *testing.T) {
+	own := agent.Subagent{Name: "helper", Model: at.NewModel(at.Say("no").WithStop(llm.StopRefusal))}
+	model := at.NewModel(at.Together(task("go"), at.Call("task", `{"agent":"nobody","prompt":"go"}`)), at.Say("ok"))
+	a := mustNew(t, agent.Config{Model: model, Middleware: []agent.Middleware{{Subagents: []agent.Subagent{own}}}})
+	got := results(mustRun(t, a, agent.Prompt("go"), agent.StatusDone).Messages)
+	wantResult(t, got[0], true, "refused")
+	wantResult(t, got[1], true, "name of a sub-agent")
+}
