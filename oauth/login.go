@@ -6,6 +6,7 @@ import (
 	"fmt"
 
 	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
 )
 
 // Login signs in to server now, whether or not a token is stored. It needs
@@ -48,19 +49,22 @@ func (a *Authorizer) signIn(ctx context.Context, p *plan) (*grant, error) {
 	return a.signInByBrowser(ctx, p)
 }
 
-// A failure is a sign-in's error, shared with the calls that waited for it so
-// that a person who said no is not asked once for each.
-type failure struct{ err error }
+// An attempt is the outcome of a sign-in that a refusal started. It is kept so
+// that a person is not asked again in vain.
+type attempt struct {
+	token secret.Value
+	err   error
+}
 
-func (a *Authorizer) lastFailure(id account) *failure {
+func (a *Authorizer) lastAttempt(id account) *attempt {
 	a.mu.Lock()
 	defer a.mu.Unlock()
-	return a.failures[id]
+	return a.attempts[id]
 }
 
 // signInOnce signs in, unless another sign-in ends first. before is the last
-// failure at the time of the refusal.
-func (a *Authorizer) signInOnce(ctx context.Context, server *mcphub.Server, c challenge, refused string, before *failure) (*grant, error) {
+// attempt at the time of the refusal.
+func (a *Authorizer) signInOnce(ctx context.Context, server *mcphub.Server, c challenge, refused string, before *attempt) (*grant, error) {
 	id := a.account(server)
 	unlock, err := a.lock(ctx, id.signInKey())
 	if err != nil {
@@ -71,7 +75,7 @@ func (a *Authorizer) signInOnce(ctx context.Context, server *mcphub.Server, c ch
 	if err != nil || rec.Grant.supersedes(refused) {
 		return rec.Grant, err
 	}
-	if last := a.lastFailure(id); last != before {
+	if last := a.lastAttempt(id); last != before && last.err != nil {
 		return nil, last.err
 	}
 
@@ -82,11 +86,13 @@ func (a *Authorizer) signInOnce(ctx context.Context, server *mcphub.Server, c ch
 	}
 	if err != nil {
 		err = fmt.Errorf("sign-in failed: %w", masked(server, err))
-		if ctx.Err() == nil {
-			a.mu.Lock()
-			a.failures[id] = &failure{err}
-			a.mu.Unlock()
-		}
+	}
+	if ctx.Err() == nil {
+		a.mu.Lock()
+		a.attempts[id] = &attempt{secret.New(g.token()), err}
+		a.mu.Unlock()
+	}
+	if err != nil {
 		return nil, err
 	}
 	if !server.OAuth.ClientCredentials {

@@ -75,7 +75,7 @@ type Authorizer struct {
 
 	mu       sync.Mutex
 	cache    map[account]cachedToken
-	failures map[account]*failure
+	attempts map[account]*attempt
 }
 
 var _ mcphub.Authorizer = (*Authorizer)(nil)
@@ -102,7 +102,7 @@ func New(cfg Config) (*Authorizer, error) {
 		network:  newNetwork(cfg.HTTPClient, slices.Clone(cfg.IntranetHosts)),
 		person:   make(chan struct{}, 1),
 		cache:    map[account]cachedToken{},
-		failures: map[account]*failure{},
+		attempts: map[account]*attempt{},
 	}, nil
 }
 

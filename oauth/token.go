@@ -2,6 +2,7 @@ package oauth
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/http"
 	"net/url"
@@ -75,7 +76,7 @@ func (a *Authorizer) renew(ctx context.Context, server *mcphub.Server, refusal *
 		return nil, err
 	}
 	id, refused, c := a.account(server), refusal.Token.Reveal(), parseChallenge(refusal.Challenges)
-	lastFailure := a.lastFailure(id)
+	last := a.lastAttempt(id)
 	rec, err := load[record](ctx, a, id.recordKey())
 	if err != nil {
 		return nil, err
@@ -88,7 +89,7 @@ func (a *Authorizer) renew(ctx context.Context, server *mcphub.Server, refusal *
 		if err := checkStepUp(&server.OAuth, c, held); err != nil {
 			return nil, err
 		}
-	default:
+	case !refusal.Again:
 		// If discovery fails, the issuer that gave the token may still renew it.
 		d, _ := a.network.from(server.URL).discover(ctx, c, held.Client.Issuer)
 		if d != nil && d.guessed {
@@ -105,7 +106,10 @@ func (a *Authorizer) renew(ctx context.Context, server *mcphub.Server, refusal *
 		a.noteChallenge(ctx, id, c)
 		return nil, mcphub.ErrNeedsLogin
 	}
-	return a.signInOnce(ctx, server, c, refused, lastFailure)
+	if refusal.Again && refusal.Status == http.StatusUnauthorized && last != nil && last.token.Reveal() == refused {
+		return nil, errors.New("it also refuses the token of a new sign-in")
+	}
+	return a.signInOnce(ctx, server, c, refused, last)
 }
 
 // supersedes reports whether g is worth trying in place of a refused token.
