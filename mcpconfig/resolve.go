@@ -65,6 +65,7 @@ func (e Entry) Server() mcphub.Server {
 	if x.err != nil {
 		return mcphub.Server{Name: e.Name, Disabled: e.Disabled, Required: e.Required, Unusable: x.err}
 	}
+	s.Secrets = x.credentials
 	return s
 }
 
