@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"os"
 	"path/filepath"
 	"runtime"
 	"slices"
@@ -19,6 +20,7 @@ import (
 	"github.com/belay-go/belay/mcpconfig"
 	"github.com/belay-go/belay/mcphub"
 	"github.com/belay-go/belay/provider"
+	"github.com/belay-go/belay/secret"
 )
 
 // A config is what the config files and the flags give one command.
@@ -57,6 +59,13 @@ func (a *app) loadConfig(_ context.Context, src sources) (*config, error) {
 		}
 		for j, root := range s.Roots {
 			s.Roots[j] = inDir(src.Dir, root)
+		}
+	}
+	for _, h := range files.Hosted { // one may sit in the URL's path, which messages quote
+		for _, name := range variablesIn(h) {
+			if vars.IsCredential(name) {
+				a.mask.Add(secret.New(os.Getenv(name)))
+			}
 		}
 	}
 	hosted, skipped := files.HostedServers()

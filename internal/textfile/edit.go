@@ -74,7 +74,9 @@ func (v Value) add(members []Member) []byte {
 
 	// New members go after any comment on the last one.
 	at := len(bytes.TrimRight(f.text[:closing], space))
-	switch {
+	switch stray := f.comma(v.node.Index+1, closing); {
+	case stray >= 0: // {,} is what remains when the last member is deleted by hand
+		return slices.Concat(f.text[:stray], []byte(added), f.text[stray:])
 	case empty && oneLine:
 		return slices.Concat(f.text[:at], []byte(added+f.newline()+f.margin(v.offset)), f.text[closing:])
 	case empty:
