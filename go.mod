@@ -60,5 +60,4 @@ require (
 require (
 	github.com/tidwall/match v1.2.0 // indirect
 	github.com/tidwall/pretty v1.3.1 // indirect
-	pgregory.net/rapid v1.3.0 // indirect
 )

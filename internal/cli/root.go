@@ -38,6 +38,7 @@ bounded cost and no leaked credentials.`,
 	root.AddCommand(
 		a.loginCommand(),
 		a.logoutCommand(),
+		a.trustCommand(),
 		a.runCommand(),
 		a.resumeCommand(),
 		a.sessionsCommand(),

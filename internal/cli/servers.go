@@ -36,7 +36,7 @@ roughly how many tokens its definitions add to each model request.`,
   belay servers show notes`,
 		Args: cobra.NoArgs,
 	}, new(sources), hubOptions{noSignIn: true}, a.listServers)
-	cmd.AddCommand(a.serversShowCommand())
+	cmd.AddCommand(a.serversShowCommand(), a.serversAddCommand(), a.serversRemoveCommand(), a.serversImportCommand())
 	return cmd
 }
 
