@@ -36,7 +36,7 @@ func (w *worker) settleCalls(ctx context.Context) error {
 		return err // time has passed, so the gate looks again
 	}
 	if len(ready) == 0 && len(w.thread.Calls) > 0 {
-		return errWaiting
+		return ErrPaused
 	}
 	return w.performAll(ctx, ready)
 }
@@ -118,7 +118,7 @@ func (d *dispatch) perform(ctx context.Context) error {
 	sent, paused, halt := d.close()
 	pause, pausing := errors.AsType[*tool.Pause](err)
 	switch {
-	case errors.Is(halt, errWaiting):
+	case errors.Is(halt, ErrPaused):
 		return nil
 	case halt != nil:
 		return halt

@@ -33,7 +33,7 @@ type dispatch struct {
 	closed  bool  // the outcome is being recorded, so nothing more may happen
 	sent    bool  // its start is in the journal
 	paused  bool  // by the tool itself, so it may be called again
-	halt    error // leaves the call unanswered, and ends the run unless it is errWaiting
+	halt    error // leaves the call unanswered, and ends the run unless it is ErrPaused
 }
 
 // invoke runs the middleware and the tool. It gives up on those that ignore

@@ -18,7 +18,8 @@ var (
 	ErrRefused       = errors.New("the model refused")
 	ErrInvalidAnswer = errors.New("the answer does not fit the schema")
 
-	// ErrPaused comes only from [Answer]. For [Agent.Run] a pause is no error.
+	// ErrPaused comes from [Answer], and from the task tool to middleware when its
+	// sub-agent pauses. For [Agent.Run] a pause is no error.
 	ErrPaused = errors.New("the run is waiting for a decision")
 )
 

@@ -44,9 +44,6 @@ type worker struct {
 	repairs int
 }
 
-// errWaiting ends a thread's drive when only a person can move it on.
-var errWaiting = errors.New("waiting for a person")
-
 // errEnded refuses the writes of a tool that outlives its run.
 var errEnded = errors.New("the run has ended")
 
@@ -104,7 +101,7 @@ func (r *run) newWorker(role *role, t *journal.Thread) *worker {
 }
 
 // drive performs the steps that the thread's state says are due, until it has
-// an answer.
+// an answer. It returns ErrPaused when only a person can move the thread on.
 func (w *worker) drive(ctx context.Context) (err error) {
 	for done := false; !done && err == nil; {
 		step := w.thread.Next()
@@ -137,7 +134,7 @@ func (r *run) finish(ctx context.Context, err error) (*Result, error) {
 	switch {
 	case err == nil:
 		res.Status = StatusDone
-	case errors.Is(err, errWaiting):
+	case errors.Is(err, ErrPaused):
 		res.Status, err = StatusPaused, nil
 	default:
 		if ctx.Err() != nil {
