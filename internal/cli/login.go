@@ -3,6 +3,8 @@ package cli
 import (
 	"bufio"
 	"context"
+	"errors"
+	"fmt"
 	"io"
 	"os"
 	"strings"
@@ -73,7 +75,11 @@ func (get lazyAuthorizer) Renew(ctx context.Context, server *mcphub.Server, refu
 	if err != nil {
 		return secret.Value{}, err
 	}
-	return auth.Renew(ctx, server, refusal)
+	token, err := auth.Renew(ctx, server, refusal)
+	if errors.Is(err, mcphub.ErrNeedsLogin) {
+		err = fmt.Errorf(`%w; run "belay login %s"`, err, shellQuote(server.Name))
+	}
+	return token, err
 }
 
 func (a *app) showSignIn(browser bool) func(ctx context.Context, server, url string) error {

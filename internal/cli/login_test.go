@@ -160,3 +160,13 @@ func TestBrowserCommand(t *testing.T) {
 		t.Error("a file was opened")
 	}
 }
+
+func TestP43WithNoTerminalAServerNeedsLogin(t *testing.T) {
+	u := newSignInUser(t)
+	u.want(u.run(exitNeedsUser, "call notes__whoami", nil), "belay login notes")
+	u.run(exitOK, "login notes", u.browse)
+	u.issuer.ExpireAccess()
+	u.want(u.run(exitOK, "call notes__whoami --verbose", nil), "ada\n", "token refreshed")
+	u.run(exitOK, "logout notes", nil)
+	u.want(u.run(exitNeedsUser, "tools notes", nil), "belay login notes")
+}
