@@ -68,7 +68,7 @@ func (m *member) call(ctx context.Context, name string, call *tool.Call) (*tool.
 		switch {
 		case err != nil:
 			return nil, err
-		case call.Fingerprint != "" && call.Fingerprint != e.fingerprint:
+		case call.Fingerprint != "" && call.Fingerprint != e.fingerprint():
 			return nil, fmt.Errorf("tool %q: %w", name, ErrChanged)
 		case e.Reader:
 			return readRequest(args)

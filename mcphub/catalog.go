@@ -181,6 +181,17 @@ func (p *pool) resolve(ctx context.Context, name string) (binding, error) {
 	return binding{}, p.unknownTool(ctx, name)
 }
 
+// Stored returns the tools that are known without starting or dialling anything:
+// those in the store, and those of the servers that have already answered.
+func (h *Hub) Stored(ctx context.Context) *tool.List { return h.pool.Load().known(ctx) }
+
+func (p *pool) known(ctx context.Context) *tool.List {
+	for _, m := range p.enabled {
+		m.recall(ctx)
+	}
+	return p.catalog(func(*member) bool { return true }).list
+}
+
 // couldPublish reports whether name starts as the member's names do.
 func (m *member) couldPublish(name string) bool {
 	const unhashed = 40 // what is sure to be left of a name that was shortened
@@ -189,13 +200,14 @@ func (m *member) couldPublish(name string) bool {
 }
 
 func (p *pool) unknownTool(ctx context.Context, name string) error {
-	for _, m := range p.enabled {
-		if m.Unusable == nil {
-			m.recall(ctx)
+	for _, m := range p.members {
+		if m.Disabled && m.ordinal == 1 && m.couldPublish(name) {
+			_, err := p.member(m.Name)
+			return err
 		}
 	}
 	var names []string
-	for _, spec := range p.catalog(func(*member) bool { return true }).list.Tools {
+	for _, spec := range p.known(ctx).Tools {
 		names = append(names, spec.Name)
 	}
 	if near := toolname.Near(name, names); len(near) > 0 {

@@ -63,7 +63,7 @@ func (m *member) sessionConfig() (*session.Config, error) {
 		Life:           m.pool.ctx,
 		Work:           &m.pool.work,
 		Transport:      string(m.Transport),
-		SkipProbe:      last != "" && last < session.Stateless,
+		LastRevision:   last,
 		ConnectTimeout: m.ConnectTimeout,
 		MaxDepth:       limits.JSONDepth,
 		Log:            m.log,

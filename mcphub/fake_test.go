@@ -158,7 +158,9 @@ func (f *fake) serveStdio(write func(message string)) {
 			defer writing.Unlock()
 			write(message)
 		}}
-		if json.Unmarshal(lines.Bytes(), r) == nil {
+		if _ = json.Unmarshal(lines.Bytes(), r); r.ID == nil {
+			f.handle(r)
+		} else {
 			go f.handle(r)
 		}
 	}

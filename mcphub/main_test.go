@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"slices"
@@ -112,7 +113,7 @@ func check(t testing.TB, err error) {
 func equal[T comparable](t testing.TB, got, want T) {
 	t.Helper()
 	if got != want {
-		t.Fatalf("got  %.2000v\nwant %.2000v", any(got), any(want))
+		t.Fatalf("got  %.2000s\nwant %.2000s", fmt.Sprint(got), fmt.Sprint(want))
 	}
 }
 

@@ -265,11 +265,10 @@ func (m *member) observe(s *session.Session, err error) {
 	switch {
 	case errors.Is(err, session.ErrGone), err != nil && !s.Usable():
 		m.drop(s, err)
-	case errors.Is(err, ErrNeedsLogin):
+	case err == nil, errors.Is(err, session.ErrUnreachable):
 		m.setErr(s, m.failure(err))
-	case err == nil:
-		m.setErr(s, nil)
-	case m.Required && errors.Is(err, session.ErrTransport):
+	}
+	if m.Required && errors.Is(err, session.ErrTransport) && !errors.Is(err, ErrNeedsLogin) {
 		m.invalidate() // the next List finds out whether the server is lost
 	}
 }
@@ -280,7 +279,9 @@ func (m *member) setErr(s *session.Session, err error) {
 	if changed {
 		m.err = err
 	}
-	m.failures = 0
+	if err == nil {
+		m.failures = 0
+	}
 	m.mu.Unlock()
 	if changed {
 		m.report()

@@ -9,6 +9,7 @@ import (
 	"maps"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/belay-go/belay/mcphub/internal/clock"
 	"github.com/belay-go/belay/mcphub/internal/session"
@@ -52,7 +53,7 @@ type offer struct {
 type entry struct {
 	*definition
 	spec        tool.Spec // without its published name
-	fingerprint string
+	fingerprint func() string
 }
 
 // list asks the server for its tools.
@@ -74,7 +75,7 @@ func (m *member) list(ctx context.Context, s *session.Session) (*listing, error)
 			continue
 		}
 		if unusable(d.Name) {
-			found.Warnings = append(found.Warnings, fmt.Sprintf("tool %q is left out: its schema is malformed or misuses x-mcp-header", d.Name))
+			found.Warnings = append(found.Warnings, fmt.Sprintf("tool %q is left out: its schema misuses x-mcp-header", d.Name))
 			continue
 		}
 		d.Reader, d.Description = false, m.mask.Text(d.Description)
@@ -91,7 +92,7 @@ func (m *member) list(ctx context.Context, s *session.Session) (*listing, error)
 		if a.Name != b.Name {
 			return strings.Compare(a.Name, b.Name)
 		}
-		return strings.Compare(m.entryOf(&a).fingerprint, m.entryOf(&b).fingerprint)
+		return strings.Compare(m.entryOf(&a).fingerprint(), m.entryOf(&b).fingerprint())
 	})
 	found.Tools = slices.CompactFunc(found.Tools, func(a, b definition) bool { return a.Name == b.Name })
 	slices.Sort(found.Warnings)
@@ -123,19 +124,19 @@ func (m *member) entryOf(d *definition) *entry {
 		InputSchema: d.InputSchema, OutputSchema: d.OutputSchema, Annotations: d.Annotations,
 		ReadOnly: hints["readOnlyHint"] == true,
 	}
-	return &entry{definition: d, spec: spec, fingerprint: spec.Fingerprint()}
+	return &entry{definition: d, spec: spec, fingerprint: sync.OnceValue(spec.Fingerprint)}
 }
 
 // offerOf applies the filters and the pin to a listing. The caller holds m.pinning.
 func (m *member) offerOf(ctx context.Context, found *listing, live bool) (*offer, error) {
 	accepted := found
-	var fingerprints map[string]*entry
+	var pinned map[string]*entry
 	if m.Pin {
 		var err error
 		if accepted, err = m.pinned(ctx, found, live); err != nil {
 			return nil, err
 		}
-		fingerprints = m.entriesOf(accepted)
+		pinned = m.entriesOf(accepted)
 	}
 
 	o := &offer{listing: found, live: live, byName: map[string]*entry{}}
@@ -145,7 +146,7 @@ func (m *member) offerOf(ctx context.Context, found *listing, live bool) (*offer
 		switch {
 		case e.spec.Approval == tool.Deny:
 			o.withheld = append(o.withheld, e.Name)
-		case m.Pin && !e.same(fingerprints[e.Name]):
+		case m.Pin && !e.same(pinned[e.Name]):
 			o.withheld, changed = append(o.withheld, e.Name), append(changed, fmt.Sprintf("tool %q", e.Name))
 		default:
 			o.entries, o.byName[e.Name] = append(o.entries, e), e
@@ -194,7 +195,7 @@ func (l *listing) has(name string) bool {
 // recall offers the list that an earlier run stored, until the server answers.
 func (m *member) recall(ctx context.Context) {
 	store := m.pool.cfg.Store
-	if store == nil {
+	if store == nil || m.Unusable != nil {
 		return
 	}
 	m.recalled.Do(func() {
@@ -210,6 +211,7 @@ func (m *member) recall(ctx context.Context) {
 		defer m.mu.Unlock()
 		if !m.tried {
 			m.offer = o
+			m.pool.version.Add(1)
 		}
 	})
 }

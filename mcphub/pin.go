@@ -132,7 +132,7 @@ func (m *member) entriesOf(l *listing) map[string]*entry {
 }
 
 func (e *entry) same(other *entry) bool {
-	return e != nil && other != nil && e.fingerprint == other.fingerprint && e.Reader == other.Reader
+	return e != nil && other != nil && e.fingerprint() == other.fingerprint() && e.Reader == other.Reader
 }
 
 func (e *entry) specCopy() *tool.Spec {

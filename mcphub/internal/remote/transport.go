@@ -230,6 +230,13 @@ func (t *Transport) prepare(req *http.Request) (secret.Value, error) {
 	own := req.Header
 	req.Header = t.cfg.Header.Clone()
 	maps.Copy(req.Header, own) // the protocol's headers win
+	// net/http would repeat a call that has one of these, if it finds it by its usual spelling.
+	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
+		if values, ok := req.Header[name]; ok {
+			delete(req.Header, name)
+			req.Header[strings.ToLower(name)] = values
+		}
+	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	if revision != "" {
 		req.Header.Set(revisionHeader, revision)

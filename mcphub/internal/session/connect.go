@@ -50,7 +50,9 @@ func Connect(ctx context.Context, cfg *Config) (*Session, error) {
 	case cfg.Transport == "sse":
 		h = &handshake{transport: "sse"}
 	}
-	if cfg.SkipProbe {
+	if cfg.LastRevision >= Stateless {
+		h.probe = cfg.ConnectTimeout
+	} else if cfg.LastRevision != "" {
 		h.probe = 0
 	}
 	s, err := h.open(ctx, cfg)
@@ -83,9 +85,16 @@ func (h *handshake) open(ctx context.Context, cfg *Config) (*Session, error) {
 	s.ctx, s.end = context.WithCancelCause(cfg.Life)
 	lingering, stopLingering := context.WithCancel(context.Background())
 	s.lingering = lingering
-	defer cfg.Work.Go(func() { s.release(stopLingering) })
+	opened := make(chan struct{})
+	defer close(opened)
 
 	err := s.dial(ctx)
+	cfg.Work.Go(func() { // before the handshake, whose failure waits for the connection to close
+		s.release(stopLingering)
+		if <-opened; s.client != nil {
+			_ = s.client.Close()
+		}
+	})
 	if err == nil {
 		options := &mcp.ClientSessionOptions{}
 		if h.probe == 0 {
@@ -104,9 +113,6 @@ func (h *handshake) open(ctx context.Context, cfg *Config) (*Session, error) {
 
 // explain finds the real cause behind the SDK's error.
 func (h *handshake) explain(ctx context.Context, s *Session, err error) error {
-	if s.child != nil {
-		s.child.Abandon()
-	}
 	switch {
 	case ctx.Err() != nil && s.child != nil:
 		return s.child.Explain(context.Cause(ctx))
@@ -198,6 +204,9 @@ func version() string {
 
 // greeted records what the server said of itself, and starts to listen to it.
 func (s *Session) greeted() {
+	if s.child != nil {
+		s.child.Greeted()
+	}
 	result := s.client.InitializeResult()
 	s.Revision, s.Instructions = result.ProtocolVersion, result.Instructions
 	if info := result.ServerInfo; info != nil {

@@ -96,12 +96,12 @@ func (s *Session) answer(req *jsonrpc.Request) {
 		default:
 			resp.Error = &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this client does not offer " + req.Method}
 		}
+		s.mu.Lock()
+		delete(s.asked, req.ID)
+		s.mu.Unlock()
 		if ctx.Err() == nil {
 			_ = s.write(ctx, resp)
 		}
-		s.mu.Lock()
-		defer s.mu.Unlock()
-		delete(s.asked, req.ID)
 	}()
 }
 

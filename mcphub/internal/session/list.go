@@ -1,6 +1,7 @@
 package session
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
@@ -19,14 +20,39 @@ import (
 func (s *Session) Tools(ctx context.Context, maxTools, maxBytes int) (tools []json.RawMessage, unusable func(name string) bool, err error) {
 	req := &Request{Method: listTools}
 	if s.stateless() && s.http != nil {
-		req.accepted = map[string]bool{}
+		req.headers = headerTools{}
 	}
-	unusable = func(name string) bool { return req.accepted != nil && !req.accepted[name] }
+	unusable = func(name string) bool {
+		accepted, checked := req.headers[name]
+		return checked && !accepted
+	}
 	// A server that declares nothing at all has usually just forgotten to.
 	if s.Has("tools") || !s.Has("resources") && !s.Has("prompts") {
 		tools, err = s.pages(ctx, req, maxTools, maxBytes)
 	}
 	return tools, unusable, err
+}
+
+// headerTools are the tools that want parameters repeated in headers, and whether the SDK accepted them.
+type headerTools map[string]bool
+
+// excerpt returns the part of a page of tools that the SDK needs to make those
+// headers. Given the whole, it would refuse it for one malformed tool.
+func (h headerTools) excerpt(result json.RawMessage) json.RawMessage {
+	type definition struct {
+		Name        string          `json:"name"`
+		InputSchema json.RawMessage `json:"inputSchema"`
+	}
+	var page struct {
+		Tools []definition `json:"tools"`
+	}
+	_ = json.Unmarshal(result, &page) // the hub reports what is malformed
+	page.Tools = slices.DeleteFunc(page.Tools, func(d definition) bool { return !bytes.Contains(d.InputSchema, []byte(`"x-mcp-header"`)) })
+	for _, d := range page.Tools {
+		h[d.Name] = false
+	}
+	excerpt, _ := json.Marshal(page) // what was decoded always marshals
+	return excerpt
 }
 
 // List returns the server's resources, templates or prompts.
@@ -58,7 +84,7 @@ func (s *Session) pages(ctx context.Context, req *Request, maxItems, maxBytes in
 		items = append(items, slices.Concat(page.Tools, page.Resources, page.ResourceTemplates, page.Prompts)...)
 		switch size += len(raw); {
 		case len(items) > maxItems:
-			return nil, fmt.Errorf("it has more than the limit of %d", maxItems)
+			return nil, fmt.Errorf("it has more than the limit of %d tools", maxItems)
 		case size > maxBytes:
 			return nil, fmt.Errorf("its list is larger than the limit of %d bytes", maxBytes)
 		case page.NextCursor == "":

@@ -41,9 +41,10 @@ const (
 
 // What can be known of a request that failed.
 var (
-	ErrUnanswered = errors.New("the request may have run")
-	ErrGone       = errors.New("the request did not run, and the session is over")
-	ErrTransport  = errors.New("the server may be down")
+	ErrUnanswered  = errors.New("the request may have run")
+	ErrGone        = errors.New("the request did not run, and the session is over")
+	ErrTransport   = errors.New("the server may be down")
+	ErrUnreachable = errors.New("the server cannot be reached")
 )
 
 // noticeTimeout bounds a message whose answer nobody waits for.
@@ -63,7 +64,7 @@ type Request struct {
 	Progress func(tool.Progress)
 	Limits   clock.Limits
 
-	accepted map[string]bool // if set, gets the tools that the SDK can call
+	headers headerTools // for tools/list, where calls carry parameters as headers
 }
 
 // An InputRequest is a server's request inside a result.
@@ -74,11 +75,11 @@ type InputRequest struct {
 
 // An exchange is a request under way. It reaches the tap through its context.
 type exchange struct {
-	ctx    context.Context
-	timer  *clock.Clock
-	token  int64
-	extra  map[string]any
-	decode bool // the SDK gets the result too
+	ctx     context.Context
+	timer   *clock.Clock
+	token   int64
+	extra   map[string]any
+	headers headerTools
 
 	// Guarded by the session's lock.
 	id       jsonrpc.ID
@@ -103,7 +104,7 @@ func (ex *exchange) report(p tool.Progress) {
 
 // Do sends a request and returns its result as the server sent it.
 func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error) {
-	ex := &exchange{extra: req.Extra, progress: req.Progress, decode: req.accepted != nil}
+	ex := &exchange{extra: req.Extra, progress: req.Progress, headers: req.headers}
 	if req.AsTask && !s.stateless() {
 		ex.extra = map[string]any{"task": struct{}{}}
 	}
@@ -168,6 +169,8 @@ func (s *Session) classify(ctx context.Context, ex *exchange, err error) error {
 		f.kinds = append(f.kinds, ErrUnanswered)
 	case refusal != nil && refusal.Gone, refusal == nil && ctx.Err() == nil && s.ctx.Err() != nil:
 		f.kinds = append(f.kinds, ErrGone)
+	case refusal != nil && refusal.Final:
+		f.kinds = append(f.kinds, ErrUnreachable)
 	}
 	if ctx.Err() == nil {
 		f.kinds = append(f.kinds, ErrTransport)
@@ -209,7 +212,7 @@ func (s *Session) send(ctx context.Context, req *Request, token int64) (err erro
 		var page *mcp.ListToolsResult
 		if page, err = c.ListTools(ctx, &mcp.ListToolsParams{Cursor: req.Name}); err == nil {
 			for _, t := range page.Tools {
-				req.accepted[t.Name] = true
+				req.headers[t.Name] = true
 			}
 		}
 	default:

@@ -36,7 +36,7 @@ type Config struct {
 	Remote    *remote.Config
 	Transport string // for a Remote: "http", "sse", or "" to try both
 
-	SkipProbe      bool // the server is known to need initialize
+	LastRevision   string // if known; spares a reconnect the guessing
 	ConnectTimeout time.Duration
 	MaxDepth       int
 	Roots          json.RawMessage // nil offers none
@@ -139,9 +139,6 @@ func (s *Session) release(stopLingering func()) {
 	stopLingering()
 	if s.conn != nil {
 		_ = s.conn.Close()
-	}
-	if s.client != nil {
-		_ = s.client.Close()
 	}
 }
 

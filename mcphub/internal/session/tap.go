@@ -120,8 +120,9 @@ func (s *Session) receive(msg jsonrpc.Message) (forward bool) {
 	}
 	delete(s.byID, resp.ID)
 	ex.answered, ex.result, ex.err = true, resp.Result, resp.Error
-	if !ex.decode || resp.Error != nil {
-		resp.Result, resp.Error = json.RawMessage("{}"), nil // nothing for the SDK to decode, refuse or retry
+	resp.Result, resp.Error = json.RawMessage("{}"), nil // nothing for the SDK to decode, refuse or retry
+	if ex.headers != nil {
+		resp.Result = ex.headers.excerpt(ex.result)
 	}
 	return true
 }

@@ -48,12 +48,12 @@ type Conn struct {
 	stderr tail
 	frames frames
 
-	lines     chan []byte
-	closing   chan struct{}
-	exited    chan struct{} // the child is gone, and so is its group
-	impatient atomic.Bool
-	close     sync.Once
-	work      sync.WaitGroup
+	lines   chan []byte
+	closing chan struct{}
+	exited  chan struct{} // the child is gone, and so is its group
+	patient atomic.Bool   // the server is worth waiting for in Close
+	close   sync.Once
+	work    sync.WaitGroup
 }
 
 // Start starts the server.
@@ -147,7 +147,7 @@ func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 	msg, err := c.frames.next()
 	if !errors.Is(err, io.EOF) {
 		if err != nil {
-			c.Abandon()
+			c.patient.Store(false)
 		}
 		return msg, err
 	}
@@ -183,8 +183,8 @@ func (c *Conn) Write(ctx context.Context, msg jsonrpc.Message) error {
 	return ErrNotSent
 }
 
-// Abandon makes Close skip the wait for a server that has stopped cooperating.
-func (c *Conn) Abandon() { c.impatient.Store(true) }
+// Greeted notes that the server speaks MCP. Until then, Close gives it little time to leave.
+func (c *Conn) Greeted() { c.patient.Store(true) }
 
 // Close closes the server's stdin, then signals its group, then kills it. It
 // returns as soon as the server is gone.
@@ -192,7 +192,7 @@ func (c *Conn) Close() error {
 	c.close.Do(func() {
 		close(c.closing)
 		first, second := eofGrace, termGrace
-		if c.impatient.Load() {
+		if !c.patient.Load() {
 			first, second = 0, termGrace/6
 		}
 		if !clock.Wait(c.exited, first) {

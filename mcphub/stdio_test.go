@@ -1,0 +1,151 @@
+package mcphub_test
+
+import (
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
+	"github.com/belay-go/belay/tool"
+)
+
+// noted returns a child, and a function that reads its notes.
+func noted(t testing.TB, mode string, env ...string) (mcphub.Server, func() string) {
+	path := filepath.Join(t.TempDir(), "notes")
+	return child(t, mode, append(env, "NOTES", path)...), func() string {
+		data, _ := os.ReadFile(path)
+		return string(data)
+	}
+}
+
+func TestP26NoiseOnStdout(t *testing.T) {
+	t.Parallel()
+	var log debugLog
+	hub := openWith(t, mcphub.Config{Logger: log.logger()}, child(t, "noisy"))
+	for range 2 {
+		equal(t, call(t, hub, "echo", "").Text(), "echo {}")
+	}
+	contains(t, log.String(), "level=DEBUG msg=stdout server=s line=ready!", `level\":\"info`)
+	equal(t, call(t, open(t, child(t, "batches")), "echo", "").Text(), "echo {}")
+}
+
+func TestP27FloodOnStderr(t *testing.T) {
+	t.Parallel()
+	hub := open(t, child(t, "floods-stderr", "API_TOKEN", "canary-token"))
+	for range 3 {
+		call(t, hub, "echo", "")
+	}
+	err := callErr(t, hub, "crash", "")
+	fails(t, err, nil, "xxx | fatal: cannot use [redacted]")
+	equal(t, len(err.Error()) < 1000, true)
+}
+
+func TestP29Environment(t *testing.T) {
+	t.Setenv("OPENAI_API_KEY", "fake-parent-key")
+	t.Setenv("HTTPS_PROXY", "http://proxy.test")
+	t.Setenv("LANG", "parent")
+	s := child(t, "plain", "MODE", "x", "Api_Region", "eu", "LANG", "child", "EMPTY", "")
+	env := call(t, open(t, s), "env", "").Text()
+	contains(t, env, "\nMODE=x\n", "\nApi_Region=eu\n", "\nLANG=child\n", "\nEMPTY=\n", "\nHTTPS_PROXY=http://proxy.test\n", os.Getenv("PATH"))
+	lacks(t, env, "OPENAI_API_KEY", "LANG=parent")
+
+	s.InheritEnv = true
+	contains(t, call(t, open(t, s), "env", "").Text(), "\nOPENAI_API_KEY=[redacted]\n", "\nMODE=x\n")
+}
+
+func TestP30FindingTheCommand(t *testing.T) {
+	t.Parallel()
+	s := child(t, "plain")
+	dir, file := filepath.Split(s.Command)
+	s.Args = []string{"a b", "x&y", `"$HOME"`}
+	onPath, relative := s, s
+	onPath.Command, onPath.Env["PATH"] = file, secret.New(dir)
+	relative.Command, relative.Dir = "./"+file, dir
+	for _, s := range []mcphub.Server{onPath, relative} {
+		contains(t, call(t, open(t, s), "env", "").Text(), `args=a b|x&y|"$HOME"`)
+	}
+
+	for want, s := range map[string]mcphub.Server{
+		"failed to start MCP server 's' (no-such-program): the command is not on the PATH": {Command: "no-such-program"},
+		"give its arguments apart": {Command: "no-such-program -y"},
+		"cannot run the command":   {Command: filepath.Join(dir, "missing")},
+		"working folder":           {Command: s.Command, Dir: filepath.Join(dir, "missing")},
+	} {
+		s.Name = "s"
+		fails(t, callErr(t, open(t, s), "echo", ""), nil, want)
+	}
+}
+
+func TestP32OlderServersMeetDiscover(t *testing.T) {
+	t.Parallel()
+	for mode, starts := range map[string]int{"dies-on-discover": 2, "refuses-discover": 1, "ignores-discover": 1} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			s, notes := noted(t, mode)
+			hub := open(t, s)
+			call(t, hub, "echo", "")
+			equal(t, strings.Count(notes(), "start"), starts)
+			callErr(t, hub, "crash", "")
+			call(t, hub, "echo", "") // a restart does not probe again
+			equal(t, strings.Count(notes(), "start"), starts+1)
+		})
+	}
+	t.Run("slow and new only", func(t *testing.T) {
+		t.Parallel()
+		s := child(t, "slow-at-first", "REVISION", stateless, "NOTES", filepath.Join(t.TempDir(), "notes"))
+		s.ConnectTimeout = 6 * time.Second // a third of it is for the probe
+		hub := open(t, s)
+		call(t, hub, "echo", "")
+		equal(t, hub.Statuses()[0].Revision, stateless)
+	})
+}
+
+func TestP33CrashDuringACall(t *testing.T) {
+	t.Parallel()
+	s, notes := noted(t, "plain")
+	statuses := make(chan mcphub.Status, 100)
+	hub := openWith(t, mcphub.Config{OnStatus: func(s mcphub.Status) { statuses <- s }}, s)
+	before := list(t, hub)
+	err := callErr(t, hub, "crash", "")
+	fails(t, err, tool.ErrUnknownOutcome, "MCP server 's'", "exit status 3", "fatal: cannot use")
+	equal(t, list(t, hub) == before, true)
+	equal(t, notes(), "start\ncrash\n")
+	fails(t, hub.Statuses()[0].Err, nil, "exit status 3")
+
+	call(t, hub, "echo", "")
+	equal(t, notes(), "start\ncrash\nstart\n")
+	equal(t, fmt.Sprint((<-statuses).State, " ", (<-statuses).State, " ", (<-statuses).State, " ", (<-statuses).State), "connecting ready failed ready")
+
+	began := time.Now()
+	for range 5 {
+		callErr(t, hub, "crash", "")
+	}
+	equal(t, time.Since(began) > 500*time.Millisecond, true) // restarts in a row back off
+}
+
+func TestFailureToStartNamesItsCause(t *testing.T) {
+	t.Parallel()
+	s := child(t, "dies")
+	contains(t, join(list(t, open(t, s)).Warnings), "failed to start MCP server 's'", "exit status 7", "starting | missing setting")
+
+	s.Required = true
+	slow := child(t, "mute")
+	slow.Name, slow.ConnectTimeout = "slow", 2*patience
+	_, err := open(t, slow, s).List(within(t))
+	failure, ok := errors.AsType[*mcphub.Error](err)
+	equal(t, ok && failure.Server == "s", true)
+}
+
+func TestCloseLetsAChildFinish(t *testing.T) {
+	t.Parallel()
+	s, notes := noted(t, "plain")
+	hub := open(t, s)
+	list(t, hub)
+	check(t, hub.Close())
+	equal(t, notes(), "start\neof\n")
+}
