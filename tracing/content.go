@@ -1,0 +1,59 @@
+package tracing
+
+import (
+	"encoding/json"
+
+	"go.opentelemetry.io/otel/attribute"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+// A message and its parts have the JSON form that the conventions define.
+type message struct {
+	Role         llm.Role `json:"role"`
+	Parts        []part   `json:"parts"`
+	FinishReason string   `json:"finish_reason,omitempty"`
+}
+
+type part map[string]any
+
+func requestContent(req *llm.Request) []attribute.KeyValue {
+	messages := make([]message, len(req.Messages))
+	for i, m := range req.Messages {
+		messages[i] = message{Role: m.Role, Parts: partsOf(m)}
+	}
+	attrs := []attribute.KeyValue{asJSON(semconv.GenAIInputMessagesKey, messages)}
+	if req.Instructions != "" {
+		attrs = append(attrs, asJSON(semconv.GenAISystemInstructionsKey, []part{{"type": "text", "content": req.Instructions}}))
+	}
+	return attrs
+}
+
+func responseContent(res *llm.Response) attribute.KeyValue {
+	return asJSON(semconv.GenAIOutputMessagesKey, []message{{llm.RoleAssistant, partsOf(res.Message), finishReason(res)}})
+}
+
+func partsOf(m *llm.Message) []part {
+	parts := make([]part, len(m.Parts))
+	for i, p := range m.Parts {
+		switch {
+		case p.Call != nil:
+			parts[i] = part{"type": "tool_call", "id": p.Call.ID, "name": p.Call.Name, "arguments": p.Call.Arguments}
+		case p.Result != nil:
+			result := tool.Result{Content: p.Result.Content}
+			parts[i] = part{"type": "tool_call_response", "id": p.Result.CallID, "response": result.Text()}
+		case p.File != nil: // its data would swamp a trace
+			parts[i] = part{"type": "attachment", "mime_type": p.File.MediaType, "bytes": len(p.File.Data)}
+		default:
+			parts[i] = part{"type": p.Kind, "content": p.Text}
+		}
+	}
+	return parts
+}
+
+func asJSON(key attribute.Key, value any) attribute.KeyValue {
+	data, _ := json.Marshal(value) // a call's arguments are always valid JSON
+	return key.String(string(data))
+}

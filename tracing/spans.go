@@ -1,0 +1,176 @@
+package tracing
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"time"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/codes"
+	"go.opentelemetry.io/otel/metric"
+	"go.opentelemetry.io/otel/propagation"
+	semconv "go.opentelemetry.io/otel/semconv/v1.41.0"
+	"go.opentelemetry.io/otel/trace"
+
+	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/llm"
+	"github.com/belay-go/belay/tool"
+)
+
+// An operation is a span, with the attributes that are few enough for metrics.
+type operation struct {
+	trace.Span
+	began   time.Time
+	labels  []attribute.KeyValue
+	content bool // whether to record content
+}
+
+func (o *observer) begin(ctx context.Context, name string, kind trace.SpanKind, labels ...attribute.KeyValue) (context.Context, *operation) {
+	ctx, span := o.tracer.Start(ctx, name, trace.WithSpanKind(kind), trace.WithAttributes(labels...))
+	if scope := agent.ScopeOf(ctx); scope != nil {
+		span.SetAttributes(semconv.GenAIConversationID(scope.Session), semconv.GenAIAgentName(cmp.Or(scope.Agent, o.Name)))
+	}
+	return ctx, &operation{span, time.Now(), labels, o.Content && span.IsRecording()}
+}
+
+func (op *operation) with(labels ...attribute.KeyValue) metric.MeasurementOption {
+	return metric.WithAttributes(slices.Concat(op.labels, labels)...)
+}
+
+// finish records how the operation ended, and how long it took.
+func (op *operation) finish(ctx context.Context, duration metric.Float64Histogram, err error) {
+	var failure []attribute.KeyValue
+	if err != nil {
+		description := errorType(err)
+		failure = append(failure, semconv.ErrorTypeKey.String(description))
+		if op.content { // an error may quote a prompt or a result
+			description = err.Error()
+		}
+		op.SetAttributes(failure...)
+		op.SetStatus(codes.Error, description)
+	}
+	duration.Record(ctx, time.Since(op.began).Seconds(), op.with(failure...))
+}
+
+func (op *operation) setUsage(usage llm.Usage, cost llm.Cost) {
+	op.SetAttributes(
+		semconv.GenAIUsageInputTokens(inputTokens(usage)),
+		semconv.GenAIUsageOutputTokens(usage.Output),
+		semconv.GenAIUsageCacheReadInputTokens(usage.CacheRead),
+		semconv.GenAIUsageCacheCreationInputTokens(usage.CacheWrite),
+	)
+	if cost.Known {
+		op.SetAttributes(costKey.Float64(cost.USD))
+	}
+}
+
+// inputTokens includes cached ones, as the conventions ask.
+func inputTokens(usage llm.Usage) int { return usage.Total() - usage.Output }
+
+type runKey struct{ *observer }
+
+func (o *observer) wrapRun(next agent.RunHandler) agent.RunHandler {
+	return func(ctx context.Context, in agent.Input) (*agent.Result, error) {
+		ctx, op := o.begin(ctx, "invoke_agent "+o.Name, trace.SpanKindInternal, semconv.GenAIOperationNameInvokeAgent)
+		defer op.End()
+		op.SetAttributes(semconv.GenAIConversationID(in.Session), semconv.GenAIAgentName(o.Name))
+		res, err := next(context.WithValue(ctx, runKey{o}, op.Span), in)
+		if res != nil {
+			status := statusKey.String(string(res.Status))
+			op.labels = append(op.labels, status)
+			op.SetAttributes(status)
+			op.setUsage(res.Usage, res.Cost)
+		}
+		op.finish(ctx, o.duration, err)
+		return res, err
+	}
+}
+
+func (o *observer) wrapModel(next llm.Handler) llm.Handler {
+	return func(ctx context.Context, req *llm.Request) (*llm.Response, error) {
+		scope := cmp.Or(agent.ScopeOf(ctx), &agent.Scope{})
+		provider, model := providerName(scope.Model.Provider), semconv.GenAIRequestModel(scope.Model.ID)
+		if run, ok := ctx.Value(runKey{o}).(trace.Span); ok && scope.Thread == 0 {
+			run.SetAttributes(provider, model) // a run's wrapper cannot see the model
+		}
+		ctx, op := o.begin(ctx, "chat "+scope.Model.ID, trace.SpanKindClient, semconv.GenAIOperationNameChat, provider, model)
+		defer op.End()
+		if req.MaxOutputTokens > 0 {
+			op.SetAttributes(semconv.GenAIRequestMaxTokens(req.MaxOutputTokens))
+		}
+		if req.Schema != nil {
+			op.SetAttributes(semconv.GenAIOutputTypeJSON)
+		}
+		if op.content {
+			op.SetAttributes(requestContent(req)...)
+		}
+		res, err := next(ctx, req)
+		if res != nil { // also with an error, if it was billed
+			o.recordResponse(ctx, op, res)
+		}
+		op.finish(ctx, o.duration, err)
+		return res, err
+	}
+}
+
+func (o *observer) recordResponse(ctx context.Context, op *operation, res *llm.Response) {
+	op.setUsage(res.Usage, res.Cost)
+	if res.Usage.Total() > 0 {
+		o.tokens.Record(ctx, int64(inputTokens(res.Usage)), op.with(semconv.GenAITokenTypeInput))
+		o.tokens.Record(ctx, int64(res.Usage.Output), op.with(semconv.GenAITokenTypeOutput))
+	}
+	if res.Cost.Known {
+		o.cost.Add(ctx, res.Cost.USD, op.with())
+	}
+	if res.ID != "" {
+		op.SetAttributes(semconv.GenAIResponseID(res.ID))
+	}
+	if res.Message != nil {
+		op.SetAttributes(semconv.GenAIResponseFinishReasons(finishReason(res)))
+		if op.content {
+			op.SetAttributes(responseContent(res))
+		}
+	}
+}
+
+func (o *observer) wrapTool(next tool.Handler) tool.Handler {
+	return func(ctx context.Context, call *tool.Call) (*tool.Result, error) {
+		name := cmp.Or(call.Tool, call.Name)
+		labels := []attribute.KeyValue{semconv.GenAIOperationNameExecuteTool, semconv.GenAIToolName(name)}
+		method, kind, duration := "execute_tool", trace.SpanKindInternal, o.duration
+		if call.Server != "" {
+			method, kind, duration = "tools/call", trace.SpanKindClient, o.mcpDuration
+			labels = append(labels, semconv.McpMethodNameToolsCall, serverKey.String(call.Server))
+		}
+		ctx, op := o.begin(ctx, method+" "+name, kind, labels...)
+		defer op.End()
+		op.SetAttributes(semconv.GenAIToolCallID(call.ID), semconv.GenAIToolType("function"))
+		if op.content {
+			op.SetAttributes(semconv.GenAIToolCallArgumentsKey.String(string(call.Arguments)))
+		}
+
+		traced := *call
+		traced.Meta = map[string]string{}
+		maps.Copy(traced.Meta, call.Meta)
+		o.Propagator.Inject(ctx, propagation.MapCarrier(traced.Meta))
+		res, err := next(ctx, &traced)
+
+		var failure error
+		switch pause, paused := errors.AsType[*tool.Pause](err); {
+		case paused:
+			op.SetAttributes(pauseKey.String(string(pause.Kind)))
+		case errors.Is(err, agent.ErrPaused): // a sub-agent is waiting
+		case err != nil || res == nil:
+			failure = err
+		case res.IsError:
+			failure = toolError{res}
+		case op.content:
+			op.SetAttributes(semconv.GenAIToolCallResultKey.String(cmp.Or(string(res.Structured), res.Text())))
+		}
+		op.finish(ctx, duration, failure)
+		return res, err
+	}
+}
