@@ -47,10 +47,8 @@ func runChild(mode string) {
 		onDiscover(func(r *request) { r.fail(-32602, "invalid request parameters") })
 	case "ignores-discover":
 		onDiscover(func(*request) {})
-	case "slow-at-first":
-		if notes, _ := os.ReadFile(os.Getenv("NOTES")); string(notes) == "start\n" {
-			time.Sleep(2200 * time.Millisecond)
-		}
+	case "slow":
+		time.Sleep(3200 * time.Millisecond)
 	case "dies":
 		fmt.Fprintln(os.Stderr, "starting\nmissing setting")
 		os.Exit(7)

@@ -230,6 +230,30 @@ func TestP38StreamEndsOrResumes(t *testing.T) {
 	equal(t, len(f.got("initialize")), 1)
 }
 
+func TestReplyOnTheGETStream(t *testing.T) {
+	t.Parallel()
+	ids := make(chan json.RawMessage)
+	f := &fake{intercept: func(w http.ResponseWriter, hr *http.Request, r *request) bool {
+		if hr.Method == http.MethodGet {
+			send := events(w)
+			send("")
+			select {
+			case id := <-ids:
+				(&request{ID: id, send: send}).text("aside")
+			case <-hr.Context().Done():
+			}
+		} else if r.calls("echo") {
+			ids <- r.ID
+			<-hr.Context().Done()
+		}
+		return hr.Method == http.MethodGet || r.calls("echo")
+	}}
+	ctx := within(t)
+	res, err := open(t, f.http(t)).Call(ctx, &tool.Call{Name: "s__echo"})
+	check(t, errors.Join(err, ctx.Err()))
+	equal(t, res.Text(), "aside")
+}
+
 func TestP39NeverSentTwice(t *testing.T) {
 	t.Parallel()
 	partial := func(kind, text string) func(http.ResponseWriter) bool {

@@ -97,11 +97,16 @@ func TestP32OlderServersMeetDiscover(t *testing.T) {
 	}
 	t.Run("slow and new only", func(t *testing.T) {
 		t.Parallel()
-		s := child(t, "slow-at-first", "REVISION", stateless, "NOTES", filepath.Join(t.TempDir(), "notes"))
-		s.ConnectTimeout = 6 * time.Second // a third of it is for the probe
+		s, notes := noted(t, "slow", "REVISION", stateless)
 		hub := open(t, s)
 		call(t, hub, "echo", "")
 		equal(t, hub.Statuses()[0].Revision, stateless)
+		equal(t, strings.Count(notes(), "start"), 1)
+	})
+	t.Run("no revision in common", func(t *testing.T) {
+		t.Parallel()
+		fails(t, callErr(t, open(t, child(t, "plain", "REVISION", "2023-01-01")), "echo", ""), nil, "2023-01-01")
+		fails(t, callErr(t, open(t, child(t, "refuses-discover", "REVISION", stateless)), "echo", ""), nil, "method not found")
 	})
 }
 

@@ -89,6 +89,11 @@ func (m *Masker) JSON(raw []byte) []byte { return m.walk(raw, false) }
 func (m *Masker) Schema(raw []byte) []byte { return m.walk(raw, true) }
 
 func (m *Masker) walk(raw []byte, keepNames bool) []byte {
+	if bytes.IndexByte(raw, '\\') < 0 {
+		if text := string(raw); m.Text(text) == text {
+			return raw
+		}
+	}
 	var out, key []byte
 	copied := 0
 	for i := 0; i < len(raw); {

@@ -120,7 +120,7 @@ func WithName(ctx context.Context, name string) context.Context {
 // RoundTrip sends req. Every failure, a status from 400 up included, is an [*Error].
 func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, release := outlive(req)
-	resp, failure := t.exchange(req.Clone(ctx))
+	resp, failure := t.exchange(req.WithContext(ctx))
 	if failure != nil {
 		release()
 		// The SDK would go on trying to resume this call's stream, and then fail every call.
@@ -172,7 +172,7 @@ func outlive(req *http.Request) (context.Context, func()) {
 	return ctx, func() { stop(); cancel() }
 }
 
-// exchange sends req, which is ours to change, renewing the token if it is refused.
+// exchange sends req, a shallow copy, renewing the token if it is refused.
 func (t *Transport) exchange(req *http.Request) (*http.Response, *Error) {
 	token, err := t.prepare(req)
 	if err != nil {

@@ -27,7 +27,7 @@ const (
 	// An older child may never answer server/discover, and a slow one looks the same.
 	childProbeTimeout = 3 * time.Second
 
-	// The first tool list waits this long for the stream that would announce a change to it.
+	// The first request waits this long for the stream on which the server may ask or announce things.
 	listenTimeout = 250 * time.Millisecond
 )
 
@@ -100,7 +100,12 @@ func (h *handshake) open(ctx context.Context, cfg *Config) (*Session, error) {
 		if h.probe == 0 {
 			options.ProtocolVersion = lastStateful
 		}
-		s.client, err = s.newClient(h).Connect(ctx, tap{s}, options)
+		first := &tap{s: s}
+		s.client, err = s.newClient(h).Connect(ctx, first, options)
+		if first.detached.Load() && h.probeTimedOut {
+			h.probe = cfg.ConnectTimeout
+			s.client, err = s.newClient(h).Connect(ctx, &tap{s: s}, options)
+		}
 	}
 	if err != nil {
 		err = h.explain(ctx, s, err)
@@ -222,18 +227,13 @@ func (s *Session) greeted() {
 	announces := result.Capabilities != nil && result.Capabilities.Tools != nil && result.Capabilities.Tools.ListChanged
 	hasStream := s.Transport == "http" && !s.stateless()
 	if hasStream {
-		stream := &remote.Stream{
-			Transport: s.http, SessionID: s.conn.SessionID(),
-			Deliver: func(msg jsonrpc.Message) { s.receive(msg) },
-			Opened: func() {
-				if announces {
-					s.streamOpened()
-				}
-			},
+		stream := &remote.Stream{Transport: s.http, SessionID: s.conn.SessionID(), Deliver: s.receiveAside, Opened: s.markListening}
+		if announces {
+			stream.Opened = s.streamOpened
 		}
 		s.spawn(func() { s.keepListening(func() bool { return stream.Listen(s.ctx) }) })
 	}
-	if announces && (hasStream || s.stateless()) {
+	if hasStream || announces && s.stateless() {
 		clock.Wait(s.listening, listenTimeout)
 	}
 	if s.Has("logging") && !s.stateless() && s.debugging() {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
@@ -19,20 +20,29 @@ import (
 //
 // It hides the Streamable connection's unexported hook, through which the SDK
 // would open the GET stream and learn the revision. Package remote does both.
-type tap struct{ s *Session }
+type tap struct {
+	s *Session
 
-func (t tap) Connect(context.Context) (mcp.Connection, error) { return t, nil }
+	// A child that was slow with server/discover may refuse the initialize that
+	// follows. The tap then lets go of the connection, for a new handshake to use.
+	initialize atomic.Value // its id
+	detached   atomic.Bool
+}
 
-func (t tap) SessionID() string { return t.s.conn.SessionID() }
+func (t *tap) Connect(context.Context) (mcp.Connection, error) { return t, nil }
+
+func (t *tap) SessionID() string { return t.s.conn.SessionID() }
 
 // Close must not block, since the SDK holds a lock that every call needs.
-func (t tap) Close() error {
-	t.s.end(errRetired)
+func (t *tap) Close() error {
+	if !t.detached.Load() {
+		t.s.end(errRetired)
+	}
 	return nil
 }
 
-func (t tap) Read(context.Context) (jsonrpc.Message, error) {
-	for {
+func (t *tap) Read(context.Context) (jsonrpc.Message, error) {
+	for !t.detached.Load() {
 		msg, err := t.s.conn.Read(t.s.ctx)
 		if errors.Is(err, io.EOF) {
 			err = errors.New("it closed the connection")
@@ -41,17 +51,24 @@ func (t tap) Read(context.Context) (jsonrpc.Message, error) {
 			t.s.end(err)
 			return nil, err
 		}
+		if resp, ok := msg.(*jsonrpc.Response); ok && resp.Error != nil && t.initialize.Load() == resp.ID {
+			t.detached.Store(true)
+		}
 		if t.s.receive(msg) {
 			return msg, nil
 		}
 	}
+	return nil, io.EOF
 }
 
-func (t tap) Write(ctx context.Context, msg jsonrpc.Message) error {
+func (t *tap) Write(ctx context.Context, msg jsonrpc.Message) error {
 	s := t.s
 	req, ok := msg.(*jsonrpc.Request)
 	if !ok || req.Method == cancelled {
 		return nil // the session answers the server's requests, and cancels its own
+	}
+	if req.Method == "initialize" && s.child != nil {
+		t.initialize.Store(req.ID)
 	}
 	ex, _ := ctx.Value(exchangeKey{}).(*exchange)
 	if ex != nil {
@@ -125,6 +142,19 @@ func (s *Session) receive(msg jsonrpc.Message) (forward bool) {
 		resp.Result = ex.headers.excerpt(ex.result)
 	}
 	return true
+}
+
+// receiveAside handles a message from the GET stream, which the SDK does not read.
+func (s *Session) receiveAside(msg jsonrpc.Message) {
+	s.receive(msg)
+	for _, ex := range s.exchanges() {
+		s.mu.Lock()
+		answered := ex.answered
+		s.mu.Unlock()
+		if answered {
+			ex.timer.Stop() // a reply does not belong here, but some servers send it
+		}
+	}
 }
 
 // noteGreeting keeps the handshake's result. The revision must be on the very

@@ -55,19 +55,20 @@ func (f *frames) line() ([]byte, error) {
 	var chunks [][]byte
 	for size := 0; ; {
 		chunk, err := f.in.ReadSlice('\n')
-		if size+len(bytes.TrimRight(chunk, "\r\n")) > f.maxBytes {
-			return nil, fmt.Errorf("it sent a message larger than the limit of %d bytes", f.maxBytes)
-		}
 		size += len(chunk)
-		if errors.Is(err, bufio.ErrBufferFull) {
+		unfinished := errors.Is(err, bufio.ErrBufferFull)
+		if unfinished && size <= f.maxBytes+len("\r") {
 			chunks = append(chunks, bytes.Clone(chunk))
 			continue
 		}
 		if err != nil && size == 0 {
 			return nil, io.EOF
 		}
-		if chunks != nil {
+		if chunks != nil && !unfinished {
 			chunk = slices.Concat(append(chunks, chunk)...)
+		}
+		if unfinished || len(bytes.TrimRight(chunk, "\r\n")) > f.maxBytes {
+			return nil, fmt.Errorf("it sent a message larger than the limit of %d bytes", f.maxBytes)
 		}
 		return bytes.TrimPrefix(bytes.TrimSpace(chunk), []byte("\ufeff")), nil
 	}
