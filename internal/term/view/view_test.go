@@ -70,7 +70,7 @@ func wantText(t *testing.T, what, got, want string) {
 }
 
 func story() agent.Config {
-	usage := llm.Usage{Input: 1000, CacheRead: 500, Output: 10}
+	usage := llm.Usage{Input: 1000, CacheRead: 500, Output: 20}
 	return agent.Config{
 		Model: agenttest.NewModel(
 			agenttest.Together(agenttest.Think("Where is it?\nHm."), agenttest.Say("Let me look."), agenttest.Call("find", `{"id":7}`)).WithUsage(usage),
@@ -99,7 +99,7 @@ Let me look.
 Found it:
 • one\x1b[2K
 
-find · open (1 failed) · 4,500 tokens in (1,500 cached), 30 out · $0.0047
+find · open (1 failed) · 4,500 tokens in (1,500 cached), 60 out · $0.0048
 `)
 }
 
@@ -116,7 +116,7 @@ Let me look.
 → open
 ✗ open
   locked
-find · open (1 failed) · 4,500 tokens in (1,500 cached), 30 out · $0.0047
+find · open (1 failed) · 4,500 tokens in (1,500 cached), 60 out · $0.0048
 `)
 	}
 }
