@@ -99,7 +99,7 @@ func classifyPostgres(err error) fault {
 
 func lostConnection(err error) bool {
 	var network *net.OpError
-	var unsent interface{ SafeToRetry() bool }
-	return errors.As(err, &network) || errors.As(err, &unsent) && unsent.SafeToRetry() ||
+	var pgconn interface{ SafeToRetry() bool } // how pgx marks the faults of a connection
+	return errors.As(err, &network) || errors.As(err, &pgconn) ||
 		errors.Is(err, driver.ErrBadConn) || errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF)
 }

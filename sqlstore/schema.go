@@ -43,11 +43,10 @@ CREATE TABLE belay_blobs (
 	data     BLOB NOT NULL,
 	PRIMARY KEY (session, name)
 );
-CREATE TABLE belay_credentials (
-	id     TEXT PRIMARY KEY,
-	owner  TEXT NOT NULL,
-	sealed BOOLEAN NOT NULL,
-	data   BLOB NOT NULL
+CREATE TABLE belay_tokens (
+	name      TEXT PRIMARY KEY,
+	encrypted BOOLEAN NOT NULL,
+	data      BLOB NOT NULL
 );
 `}
 

@@ -1,0 +1,198 @@
+package sqlstore
+
+import (
+	"bytes"
+	"errors"
+	"io"
+	"net"
+	"net/url"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/belay-go/belay/agent"
+)
+
+const patience = time.Minute
+
+// await opens a session as soon as it is free.
+func await(t *testing.T, s *Store, id string) agent.Journal {
+	t.Helper()
+	for start := time.Now(); time.Since(start) < patience; time.Sleep(20 * time.Millisecond) {
+		if j, err := s.Open(t.Context(), id); !errors.Is(err, agent.ErrBusy) {
+			must(t, err)
+			t.Cleanup(func() { _ = j.Close() })
+			return j
+		}
+	}
+	t.Fatal("the lease never became free")
+	return nil
+}
+
+func wantLost(t *testing.T, j agent.Journal) {
+	t.Helper()
+	select {
+	case <-j.Lost():
+	case <-time.After(patience):
+		t.Fatal("the holder was not told that it lost the lease")
+	}
+}
+
+func TestLeaseIsRenewed(t *testing.T) {
+	t.Parallel()
+	onBoth(t, func(t *testing.T, d database) {
+		t.Parallel()
+		s := d.connect(t)
+		s.leaseTime = 3 * time.Second
+		j := open(t, s, "s")
+		time.Sleep(s.leaseTime + 200*time.Millisecond)
+		if _, err := d.connect(t).Open(t.Context(), "s"); !errors.Is(err, agent.ErrBusy) {
+			t.Errorf("a rival got %v", err)
+		}
+		must(t, add(t, j, "entry"))
+	})
+}
+
+func TestLeaseEndsWithinTenSeconds(t *testing.T) {
+	onBoth(t, func(t *testing.T, d database) {
+		s := d.connect(t)
+		open(t, s, "s")
+		var left int
+		must(t, s.db.QueryRow(`SELECT expires - `+s.dialect.now+` FROM belay_leases`).Scan(&left))
+		if left <= 0 || left >= 10_000 {
+			t.Errorf("the lease has %d ms left", left)
+		}
+	})
+}
+
+// The holder believes in its lease throughout, as one does that has just woken.
+func TestLateWritesAreRefused(t *testing.T) {
+	onBoth(t, func(t *testing.T, d database) {
+		d.source += map[Dialect]string{SQLite: "?_pragma=busy_timeout(10000)"}[d.dialect]
+		s, rival := d.connect(t), d.connect(t)
+		alone, taken, blob := open(t, s, "alone"), open(t, s, "taken"), open(t, s, "blob")
+		must(t, errors.Join(add(t, alone, "early"), add(t, taken, "early")))
+		execute(t, s, `UPDATE belay_leases SET expires = expires - 10000`)
+		if infos, err := s.List(t.Context(), agent.Filter{Status: agent.StatusInterrupted}); len(infos) != 2 {
+			t.Errorf("listed as interrupted: %v, %v", infos, err)
+		}
+		next := open(t, rival, "taken")
+
+		for _, err := range []error{add(t, alone, "late"), add(t, taken, "late"), blob.PutBlob(t.Context(), "b", nil)} {
+			if !errors.Is(err, agent.ErrLeaseLost) {
+				t.Errorf("a late write got %v", err)
+			}
+		}
+		wantLost(t, taken)
+		must(t, taken.Close())
+		must(t, add(t, next, "next"))
+		wantEntries(t, s, "alone", "early")
+		wantEntries(t, s, "taken", "early next")
+	})
+}
+
+func TestHolderFrozenInsideATransaction(t *testing.T) {
+	t.Parallel()
+	d := newPostgres(t)
+	s := d.connect(t)
+	s.leaseTime = 2 * time.Second
+	j := open(t, s, "s")
+	tx, err := s.db.Begin()
+	must(t, err)
+	must(t, j.lease.extend(t.Context(), tx))
+
+	must(t, add(t, await(t, d.connect(t), "s"), "next"))
+	if tx.Commit() == nil {
+		t.Error("the frozen holder could commit")
+	}
+}
+
+func TestBriefOutageLosesNothing(t *testing.T) {
+	t.Parallel()
+	d, link := behindLink(t, newPostgres(t))
+	s := d.connect(t)
+	j, idle := open(t, s, "s"), open(t, s, "idle")
+	link.down.Store(true)
+	time.AfterFunc(s.leaseTime/4, func() { link.down.Store(false) }) // longer than between two renewals
+	must(t, add(t, j, "during"))
+	must(t, add(t, idle, "after"))
+	wantEntries(t, s, "s", "during")
+}
+
+func TestLongOutageLosesTheLease(t *testing.T) {
+	t.Parallel()
+	direct := newPostgres(t)
+	d, link := behindLink(t, direct)
+	s := d.connect(t)
+	s.leaseTime = 2 * time.Second
+	j := open(t, s, "s")
+	link.down.Store(true)
+	if add(t, j, "during") == nil {
+		t.Error("an append succeeded with no database")
+	}
+	wantLost(t, j)
+	await(t, direct.connect(t), "s")
+}
+
+func TestCommitWithLostAnswerCountsOnce(t *testing.T) {
+	d, link := behindLink(t, newPostgres(t))
+	s := d.connect(t)
+	j := open(t, s, "s")
+	link.dropCommit.Store(true)
+	must(t, add(t, j, "one"))
+	must(t, add(t, j, "two"))
+	if link.dropCommit.Load() {
+		t.Fatal("no answer was dropped")
+	}
+	wantEntries(t, s, "s", "one two")
+}
+
+// A link relays connections to PostgreSQL, and can fail.
+type link struct {
+	down       atomic.Bool
+	dropCommit atomic.Bool // cuts the connection in place of the next answer to a commit
+}
+
+func behindLink(t *testing.T, d database) (database, *link) {
+	u, err := url.Parse(d.source)
+	must(t, err)
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	must(t, err)
+	l, target := new(link), u.Host
+	var wg sync.WaitGroup
+	t.Cleanup(func() {
+		_ = listener.Close()
+		wg.Wait()
+	})
+	wg.Go(func() {
+		for {
+			client, err := listener.Accept()
+			if err != nil {
+				return
+			}
+			server, err := net.Dial("tcp", target)
+			if err != nil {
+				t.Error(err)
+				return
+			}
+			wg.Go(func() { l.relay(client, server) })
+			wg.Go(func() { l.relay(server, client) })
+		}
+	})
+	u.Host = listener.Addr().String()
+	d.source = u.String()
+	return d, l
+}
+
+func (l *link) relay(to, from io.ReadWriteCloser) {
+	defer to.Close()
+	defer from.Close()
+	for buf := make([]byte, 1<<16); ; {
+		n, err := from.Read(buf)
+		if err != nil || l.down.Load() || bytes.Contains(buf[:n], []byte("COMMIT\x00")) && l.dropCommit.Swap(false) {
+			return
+		}
+		_, _ = to.Write(buf[:n])
+	}
+}
