@@ -76,6 +76,14 @@ func attaching(files ...*tool.File) *llm.Message {
 	return m
 }
 
+func TestOversizedFilesBecomeNotes(t *testing.T) {
+	big := make([]byte, 23<<20)
+	forEach(t, func(t *testing.T, a api) {
+		m := attaching(&tool.File{MediaType: "image/png", Data: big}, &tool.File{MediaType: "application/pdf", Data: big})
+		equal(t, "notes", strings.Count(a.fake(t).send(&llm.Request{Messages: []*llm.Message{m}}).Raw, "24117248 bytes"), 2)
+	})
+}
+
 func TestAttachments(t *testing.T) {
 	forEach(t, func(t *testing.T, a api) {
 		body := a.fake(t).send(&llm.Request{Messages: []*llm.Message{attaching(picture(1, 1), pdf, csv)}})

@@ -217,6 +217,21 @@ func TestP56ApprovalRequestsAreAnswered(t *testing.T) {
 	sameJSON(t, f.send(req).Get("input.2.approve"), "false")
 }
 
+func TestP56AnApprovalIsNeverSentWithoutItsCall(t *testing.T) {
+	ran := obj{"type": "mcp_call", "id": "m1", "server_label": "wiki", "name": "edit", "arguments": "{}", "output": "done", "approval_request_id": "mcpr_1"}
+	for _, replayable := range []bool{true, false} {
+		f := openaiAPI.fake(t, reply{body: sse(responseEnd("completed", approvalItem))}, reply{body: sse(responseEnd("completed", ran))})
+		req := hosted(wiki)
+		req.Memo = &llm.Memo{}
+		f.step(req)
+		if res := f.step(req); !replayable {
+			res.Message.Replay = nil
+		}
+		sameJSON(t, f.send(req).Get("input.#.type"), pick(replayable, `["mcp_approval_request","mcp_approval_response","mcp_call"]`, "[]"))
+		contains(t, f.last().Raw, "done")
+	}
+}
+
 func TestOpenAIHostedFailuresAreResults(t *testing.T) {
 	var items []any
 	for i, failure := range []any{"boom", obj{"type": "http_error", "message": "boom"}, obj{"content": []obj{{"text": "boom"}}}} {

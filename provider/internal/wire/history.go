@@ -70,6 +70,9 @@ type history struct {
 	ids     map[string]bool // of the calls so far, as sent
 	waiting []waitingCall
 	running []string // hosted calls that were replayed, and have no result yet
+
+	// unsettled means that how the latest turn is sent depends on what follows it.
+	unsettled bool
 }
 
 type waitingCall struct {
@@ -173,20 +176,19 @@ func (h *history) modelTurn(p *Prompt, i int) *Turn {
 	return t
 }
 
-// replay returns the items of the ith message, if it can go back as it came.
+// replay returns the items of the ith message, if it is to go back as it came.
 func (h *history) replay(p *Prompt, i int) []gjson.Result {
-	m, running := p.Req.Messages[i], h.running
-	h.running = nil
-	if m.Replay == nil || m.Replay.Format != p.format.Rules().Replay {
+	m, later, running := p.Req.Messages[i], p.Req.Messages[i+1:], h.running
+	h.running, h.unsettled = nil, false
+	items := p.ownItems(m)
+	if items == nil {
 		return nil
 	}
-	data := gjson.ParseBytes(marshal(m.Replay.Data))
-	items := data.Array()
-	if !data.IsArray() || len(items) == 0 || slices.ContainsFunc(items, func(item gjson.Result) bool { return !p.format.Replayable(p, item) }) {
-		return nil
-	}
+	asks := false
 	for _, part := range m.Parts {
 		switch {
+		case part.Kind == llm.PartApprovalRequest:
+			asks = true
 		case part.Kind == llm.PartHostedCall && part.Call != nil:
 			running = append(running, part.Call.ID)
 		case part.Kind == llm.PartHostedResult && part.Result != nil:
@@ -198,16 +200,32 @@ func (h *history) replay(p *Prompt, i int) []gjson.Result {
 		}
 	}
 	// Only its provider can finish a hosted call, and only if nobody speaks first.
-	for _, next := range p.Req.Messages[i+1:] {
-		if next.Role == llm.RoleTool {
-			continue
+	// And an approval sent without the call that it led to would run that call again.
+	for _, next := range later {
+		if len(running) > 0 && next.Role != llm.RoleTool || asks && next.Role == llm.RoleAssistant {
+			if p.ownItems(next) == nil {
+				return nil
+			}
+			break
 		}
-		if len(running) > 0 && (next.Replay == nil || next.Replay.Format != m.Replay.Format) {
-			return nil
+		if next.Role == llm.RoleAssistant {
+			break
 		}
-		break
 	}
-	h.running = running
+	h.running, h.unsettled = running, asks || len(running) > 0
+	return items
+}
+
+// ownItems returns the items of a turn that this provider made and can still take.
+func (p *Prompt) ownItems(m *llm.Message) []gjson.Result {
+	if m.Replay == nil || m.Replay.Format != p.format.Rules().Replay {
+		return nil
+	}
+	data := gjson.ParseBytes(marshal(m.Replay.Data))
+	items := data.Array()
+	if !data.IsArray() || len(items) == 0 || slices.ContainsFunc(items, func(item gjson.Result) bool { return !p.format.Replayable(p, item) }) {
+		return nil
+	}
 	return items
 }
 

@@ -83,8 +83,7 @@ func (p *Prompt) DropReasoning() bool {
 }
 
 func (t *transcript) leadsTo(p *Prompt, since int) bool {
-	return t != nil && t.catalogue == p.Catalogue && t.since == since && t.setting == p.setting() &&
-		len(t.running) == 0 && // how an unfinished hosted call is sent depends on what follows it
+	return t != nil && t.catalogue == p.Catalogue && t.since == since && t.setting == p.setting() && !t.unsettled &&
 		len(t.messages) <= len(p.Req.Messages) && slices.Equal(t.messages, p.Req.Messages[:len(t.messages)])
 }
 
