@@ -148,7 +148,7 @@ func (a *Authorizer) finish(ctx context.Context, f *flow, redirect url.Values) (
 	var err error
 	switch {
 	case redirect.Has("error"):
-		err = newIssuerError(0, redirect.Get("error"), redirect.Get("error_description"))
+		err = newIssuerError(0, redirect.Get("error"), redirect.Get("error_description"), redirect.Get("code"))
 	case redirect.Get("code") == "":
 		err = errors.New("the redirect holds no code")
 	default:

@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 	"time"
 
@@ -115,7 +116,13 @@ func (s *localStore) write(key string, value []byte) error {
 	if err := errors.Join(err, f.Sync(), f.Close()); err != nil {
 		return err
 	}
-	return os.Rename(f.Name(), s.path(key))
+	// Windows refuses to replace a file while another process reads it.
+	for try := 0; ; try++ {
+		if err := os.Rename(f.Name(), s.path(key)); err == nil || runtime.GOOS != "windows" || try == 50 {
+			return err
+		}
+		time.Sleep(20 * time.Millisecond)
+	}
 }
 
 func (s *localStore) Delete(ctx context.Context, key string) error {

@@ -54,7 +54,7 @@ type Config struct {
 	// send us to. A server that is itself private needs no entry.
 	IntranetHosts []string
 
-	HTTPClient *http.Client // the default obeys HTTPS_PROXY and NO_PROXY
+	HTTPClient *http.Client // only its Transport is used; the default obeys HTTPS_PROXY
 	Logger     *slog.Logger
 }
 

@@ -18,8 +18,8 @@ type Store interface {
 	Delete(ctx context.Context, key string) error
 
 	// Lock waits until no other caller in any process holds key's lock, or until
-	// ctx ends. The lock lasts until unlock is called or its holder dies, which
-	// can take minutes. It does not block Get, Put or Delete.
+	// ctx ends. The lock lasts until unlock is called, perhaps minutes later, or
+	// until its holder dies. It does not block Get, Put or Delete.
 	Lock(ctx context.Context, key string) (unlock func(), err error)
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"time"
 
 	"github.com/spf13/cobra"
 
@@ -23,7 +24,8 @@ address that it ends at. The token goes to the system keychain, or to a file
 that only you can read if there is none or BELAY_CREDENTIALS=file.`,
 		Example: `  belay login notes
   belay login notes --no-browser`,
-		Args: cobra.ExactArgs(1),
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServers(&src),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := a.remoteServer(cmd.Context(), src, args[0])
 			if err != nil {
@@ -32,7 +34,14 @@ that only you can read if there is none or BELAY_CREDENTIALS=file.`,
 			if server.OAuth.Disabled || !server.BearerToken.IsZero() {
 				return usagef(`server '%s' does not use OAuth: its entry has a bearerToken or "oauth": false`, server.Name)
 			}
-			cfg := oauth.Config{OpenURL: a.showSignIn(!noBrowser), ReadRedirect: a.readRedirect}
+			slow := time.AfterFunc(5*time.Second, func() {
+				a.notef("Waiting for %s, or for a sign-in to it that another belay has begun.", server.Name)
+			})
+			defer slow.Stop()
+			cfg := oauth.Config{ReadRedirect: a.readRedirect, OpenURL: func(ctx context.Context, name, url string) error {
+				slow.Stop()
+				return a.showSignIn(!noBrowser)(ctx, name, url)
+			}}
 			if a.term.Interactive() {
 				cfg.ReadRedirect = a.promptRedirect
 			}
@@ -51,10 +60,11 @@ that only you can read if there is none or BELAY_CREDENTIALS=file.`,
 func (a *app) logoutCommand() *cobra.Command {
 	var src sources
 	cmd := &cobra.Command{
-		Use:     "logout SERVER",
-		Short:   "Revoke and forget a server's OAuth tokens",
-		Example: `  belay logout notes`,
-		Args:    cobra.ExactArgs(1),
+		Use:               "logout SERVER",
+		Short:             "Revoke and forget a server's OAuth tokens",
+		Example:           `  belay logout notes`,
+		Args:              cobra.ExactArgs(1),
+		ValidArgsFunction: a.completeServers(&src),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := a.remoteServer(cmd.Context(), src, args[0])
 			if err != nil {
