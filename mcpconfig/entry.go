@@ -10,6 +10,7 @@ import (
 	"strconv"
 	"strings"
 	"time"
+	"unicode"
 
 	"github.com/belay-go/belay/internal/httpx"
 	"github.com/belay-go/belay/internal/textfile"
@@ -111,7 +112,7 @@ func (r *reader) entry(o *textfile.Object) (Entry, error) {
 		BearerToken: o.String("bearerToken"), OAuth: r.oauth(o),
 
 		Approval:     mode(o.String("approval")),
-		AllowedTools: o.Strings("allowedTools"), BlockedTools: o.Strings("blockedTools"),
+		AllowedTools: each(o.Strings("allowedTools"), trim), BlockedTools: each(o.Strings("blockedTools"), trim),
 		Roots: o.Strings("roots"),
 
 		ConnectTimeout: o.String("connectTimeout"),
@@ -122,7 +123,10 @@ func (r *reader) entry(o *textfile.Object) (Entry, error) {
 		Lazy: o.Bool("lazy", false), Pin: o.Bool("pin", false),
 	}
 	for name, m := range o.StringMap("toolApproval") {
-		e.setToolMode(name, mode(m))
+		if _, twice := e.ToolApproval[trim(name)]; twice {
+			o.Fail(o.Get("toolApproval").Errorf("%q is given twice; keep one", trim(name)))
+		}
+		e.setToolMode(trim(name), mode(m))
 	}
 	if !o.Bool("instructions", true) {
 		e.Instructions = new(false)
@@ -155,6 +159,16 @@ func scopes(o *textfile.Object) []string {
 		return strings.Fields(s)
 	}
 	return o.StringsOf(v)
+}
+
+// trim drops what cannot be seen around a tool's name, which would make its rule miss.
+func trim(name string) string {
+	return strings.TrimFunc(name, func(r rune) bool { return unicode.IsSpace(r) || isInvisible(r) })
+}
+
+// isInvisible knows the characters that come along when text is copied from a page.
+func isInvisible(r rune) bool {
+	return r == '\u00a0' || r == '\u200b' || r == '\u202f' || r == '\ufeff'
 }
 
 // word forgives case and spacing in a value that is one of a few.

@@ -184,6 +184,18 @@ func TestUnknownKeys(t *testing.T) {
 	equal(t, len(parse(t, "{"+many.String()+"}").Warnings), 101)
 }
 
+func TestCopiedText(t *testing.T) {
+	c := parse(t, one(`"url": "http://h.test", "approval": " Ask-Writes", "disabled": "True", "headers": {"A": "Bearer\u00a0t"},
+		"blockedTools": [" rm\u200b"], "toolApproval": {"mv\u00a0": "DENY"}`))
+	wantEntries(t, c.Entries, `{"s": {"url": "http://h.test", "approval": "ask-writes", "disabled": true, "headers": {"A": "Bearer\u00a0t"},
+		"blockedTools": ["rm"], "toolApproval": {"mv": "deny"}}}`)
+	wantWarnings(t, c.Warnings, "no-break")
+
+	c, err := mcpconfig.Loader{}.Parse("export.json", []byte("\n"))
+	must(t, err)
+	wantWarnings(t, c.Warnings, "export.json is empty")
+}
+
 func TestBadEntries(t *testing.T) {
 	const hosted = `{"tools": [{"server_label": "l", "url": "http://h.test", `
 	const client = `{"tools": [{"type": "mcp_remote_client", "name": "n", "url": "http://h.test", `
@@ -299,7 +311,7 @@ func TestModels(t *testing.T) {
 	for name, want := range map[string]string{
 		"claude-x": "claude-x 9", "anthropic:claude-x": "anthropic:claude-x 9",
 		"llama": "compatible:llama 7", "compatible:llama": "compatible:llama 7", "fireworks:llama": "fireworks:llama 0",
-		"fast": "gpt-x 0", "openai:fast": "openai:fast 0", "other": "other 0",
+		"fast": "gpt-x 0", "Fast": "gpt-x 0", "openai:fast": "openai:fast 0", "other": "other 0",
 	} {
 		id, cfg, err := c.ResolveModel(name)
 		must(t, err)

@@ -71,6 +71,11 @@ func (c *Config) ResolveModel(name string) (string, provider.Config, error) {
 	}
 	name = strings.TrimSpace(name)
 	m := c.models[name]
+	for _, known := range c.ModelNames() {
+		if m == nil && strings.EqualFold(known, name) {
+			name, m = known, c.models[known]
+		}
+	}
 	prefix, bare := splitID(name)
 	// An override for an id also holds when the id comes after its provider.
 	if other := c.models[bare]; m == nil && other != nil && other.id == "" && cmp.Or(other.provider, prefix) == prefix {

@@ -63,7 +63,6 @@ func entryCard(e mcpconfig.Entry) string {
 
 	c.row("unasked", grantsOf(e)...)
 	c.rowIf(e.Approval == tool.Ask, "asks", "before every call")
-	c.rowIf(vars.Has(string(e.Approval)), "approval", string(e.Approval))
 	c.row("asks", toolsWith(e, tool.Ask)...)
 	c.rowIf(e.AllowedTools != nil, "only", cmp.Or(strings.Join(e.AllowedTools, ", "), "no tools"))
 	c.rowIf(e.Approval == tool.Deny, "never", "any tool")
@@ -88,21 +87,24 @@ func hostedCard(h mcpconfig.HostedEntry) string {
 // grantsOf says what an entry may run without asking.
 func grantsOf(e mcpconfig.Entry) []string {
 	var grants []string
-	switch e.Approval {
-	case tool.Deny:
+	switch {
+	case e.Approval == tool.Deny:
 		return nil
-	case tool.Approve:
-		grants = append(grants, "every tool")
-	case tool.AskWrites:
+	case e.Approval == tool.AskWrites:
 		grants = append(grants, "every read-only tool")
+	case isGrant(e.Approval):
+		grants = append(grants, "every tool")
 	}
 	for _, name := range slices.Sorted(maps.Keys(e.ToolApproval)) {
-		if m := e.ToolApproval[name]; m != tool.Ask && m != tool.Deny && m != "" {
+		if isGrant(e.ToolApproval[name]) {
 			grants = append(grants, name)
 		}
 	}
 	return grants
 }
+
+// isGrant also counts a mode that a variable will set.
+func isGrant(m tool.Mode) bool { return m != "" && m != tool.Ask && m != tool.Deny }
 
 func toolsWith(e mcpconfig.Entry, mode tool.Mode) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(e.ToolApproval)), func(name string) bool { return e.ToolApproval[name] != mode })

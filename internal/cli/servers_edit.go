@@ -110,7 +110,7 @@ func (a *app) serversRemoveCommand() *cobra.Command {
 		Aliases:           []string{"rm"},
 		Short:             "Remove a server from your config",
 		Example:           "  belay servers remove wiki",
-		Args:              cobra.ExactArgs(1),
+		Args:              exactArgs("NAME"),
 		ValidArgsFunction: completeUserServers,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path, err := userConfigPath()

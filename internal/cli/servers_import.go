@@ -147,6 +147,7 @@ func planImport(mine *mcpconfig.Config, files []dialect.Found, input func(path, 
 			case taken[e.Name]:
 				p.skip(e, "your config has one of that name; remove that first to import this one")
 			case again && sameServer(p.entries[i], e):
+				dropGrants(&e)
 				p.entries[i].Restrict(e)
 				p.skip(e, "it is the same as in "+p.entries[i].Source+", and only its restrictions are added")
 			case again:
@@ -210,7 +211,7 @@ func (a *app) settleGrants(ctx context.Context, entries []mcpconfig.Entry, conse
 	for i := range entries {
 		e := &entries[i]
 		grants := strings.Join(grantsOf(*e), ", ")
-		if consent || grants == "" && !strings.Contains(string(e.Approval), "${") {
+		if consent || grants == "" {
 			continue
 		}
 		if ask {
@@ -223,8 +224,14 @@ func (a *app) settleGrants(ctx context.Context, entries []mcpconfig.Entry, conse
 		} else {
 			a.notef("%s", term.EscapeLine(fmt.Sprintf("%s will ask before it runs %s; --grants would carry that leave over.", e.Name, grants)))
 		}
-		e.Approval = ""
-		maps.DeleteFunc(e.ToolApproval, func(_ string, m tool.Mode) bool { return m != tool.Ask && m != tool.Deny })
+		dropGrants(e)
 	}
 	return nil
+}
+
+func dropGrants(e *mcpconfig.Entry) {
+	if isGrant(e.Approval) {
+		e.Approval = ""
+	}
+	maps.DeleteFunc(e.ToolApproval, func(_ string, m tool.Mode) bool { return isGrant(m) })
 }

@@ -30,8 +30,8 @@ from those that you accepted, and asks whether to accept the difference.`,
 		Example: `  belay trust
   belay trust docs
   belay trust --yes`,
-		Args:              cobra.MaximumNArgs(1),
-		ValidArgsFunction: a.completeServers(&src),
+		Args:              atMostArgs(1),
+		ValidArgsFunction: firstArg(a.completeServers(&src)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if len(args) == 1 {
 				return a.trustServer(cmd.Context(), src, args[0], yes)

@@ -166,7 +166,7 @@ func appOfKey(member textfile.Value) App {
 // projectOf returns the folder that a project's file belongs to, which is not
 // the dot-folder that holds it. A file of the user's own has none.
 func projectOf(path string) string {
-	dir, base := filepath.Dir(path), filepath.Base(path)
+	dir, base := filepath.Dir(path), strings.ToLower(filepath.Base(path))
 	switch {
 	case slices.Contains([]string{".cursor", ".vscode", ".devin", ".gemini", ".codex", ".zed"}, filepath.Base(dir)):
 		if dir = filepath.Dir(dir); !sameDir(dir, homeDir()) && !sameDir(filepath.Dir(path), os.Getenv("CODEX_HOME")) {

@@ -3,6 +3,7 @@
 package dialect
 
 import (
+	"bytes"
 	"cmp"
 	"errors"
 	"fmt"
@@ -76,6 +77,9 @@ func Read(path string, data []byte, opt Options) (*File, error) {
 	entries := s.entries(top)
 	if err := top.Err(); err != nil {
 		return nil, err
+	}
+	if len(bytes.TrimSpace(data)) == 0 && !s.Native {
+		s.note(fmt.Errorf("%s is empty", path))
 	}
 	if s.App == Unsettled {
 		s.note(fmt.Errorf("%s has keys of another application, and neither its name nor its content says which; "+

@@ -10,6 +10,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode"
+	"unicode/utf8"
 
 	"github.com/pelletier/go-toml/v2"
 	"github.com/pelletier/go-toml/v2/unstable"
@@ -48,6 +50,9 @@ func parseTOML(path string, data []byte, limits textfile.Limits) (textfile.Value
 		cause := strings.TrimPrefix(err.Error(), "toml: ")
 		if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := placed.Position()
+			if r := runeAt(text, line, column); r > unicode.MaxASCII && strings.Contains(cause, "character") {
+				cause = fmt.Sprintf("the character %#U cannot stand here; retype it", r) // the decoder names only its first byte
+			}
 			return textfile.Value{}, fmt.Errorf("%s:%d:%d: %s", path, line, column, cause)
 		}
 		return textfile.Value{}, fmt.Errorf("%s: %s", path, cause)
@@ -68,6 +73,16 @@ func parseTOML(path string, data []byte, limits textfile.Limits) (textfile.Value
 		members[i] = string(member[1 : len(member)-1])
 	}
 	return textfile.FromJSON(path, []byte(`{"mcp_servers":{`+strings.Join(members, ",")+`}}`), limits)
+}
+
+func runeAt(text []byte, line, column int) rune {
+	for content := range bytes.Lines(text) {
+		if line--; line == 0 && column > 0 && column <= len(content) {
+			r, _ := utf8.DecodeRune(content[column-1:])
+			return r
+		}
+	}
+	return 0
 }
 
 // outline returns the order of the servers, which decoding loses, and whether

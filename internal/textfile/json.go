@@ -110,7 +110,9 @@ func explain(f *file, plain []byte) error {
 		cause = "a comment starts with //, not #"
 	case r == '"' && strings.Contains(cause, "after"):
 		cause = "a comma or a colon is missing before this"
-	case r > unicode.MaxASCII:
+	case r == '`':
+		cause = "a Markdown fence is not JSON; delete the lines with ```"
+	case r > unicode.MaxASCII || r < ' ' && r != '\n':
 		cause = fmt.Sprintf("the character %#U cannot stand here; retype it", r)
 	}
 	return f.at(offset, errors.New(cause))

@@ -59,6 +59,7 @@ func TestP47ErrorsNameThePlaceAndTheCause(t *testing.T) {
 		"{\n\"a\": [1\n\n":               "f.json:2:8: the file ends too early",
 		`{"a": "b`:                       "f.json:1:9: the file ends too early",
 		"{} /* open":                     "f.json:1:4: this comment is never closed",
+		"```json\n{}\n```":               "f.json:1:1: a Markdown fence",
 		"# note\n{}":                     "f.json:1:1: a comment starts with //",
 		"{\u00a0}":                       "f.json:1:2: the character U+00A0",
 		"{\"a\": \"caf\xe9\"}":           "f.json:1:11: this is not UTF-8",
