@@ -29,8 +29,11 @@ func (r *reader) unknownKeys(o *textfile.Object, restrictions []string) {
 		if isRemark(v.Key) {
 			continue
 		}
-		known := nearest(v.Key, o.Known)
-		switch restriction := nearest(v.Key, restrictions); {
+		restriction := nearest(v.Key, restrictions)
+		if restriction == "" && len(r.Warnings) > maxWarnings {
+			continue
+		}
+		switch known := nearest(v.Key, o.Known); {
 		case slices.Contains(restrictions, known):
 			o.Fail(v.Errorf("unknown key %q; did you mean %q?", v.Key, known))
 		case known != "":

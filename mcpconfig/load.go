@@ -71,6 +71,9 @@ func (l Loader) Load(paths ...string) (*Config, error) {
 		if err != nil {
 			return nil, err
 		}
+		if len(paths) == 1 {
+			return c, nil
+		}
 		merged.Merge(c)
 	}
 	return merged, nil
