@@ -181,7 +181,10 @@ func TestP51CredentialsStayInTheTransport(t *testing.T) {
 		"drop": func(w http.ResponseWriter, _ *request) bool { return hangUp(w) },
 		"500":  func(w http.ResponseWriter, _ *request) bool { return status(w, 500, echo) },
 		"cut":  func(w http.ResponseWriter, _ *request) bool { return status(w, 500, strings.Repeat(".", 192)+echo) },
-		"rpc":  func(_ http.ResponseWriter, r *request) bool { return r.fail(-32000, echo) },
+		"data": func(w http.ResponseWriter, r *request) bool {
+			return status(w, 400, `{"jsonrpc":"2.0","id":1,"error":{"code":-32000,"message":"no","data":"`+echo+`"}}`)
+		},
+		"rpc": func(_ http.ResponseWriter, r *request) bool { return r.fail(-32000, echo) },
 		"text": func(_ http.ResponseWriter, r *request) bool {
 			r.notify("notifications/message", `{"level":"error","data":"`+echo+`"}`)
 			r.notify("notifications/progress", fmt.Sprintf(`{"progressToken":%s,"message":%q}`, or(string(r.Params.Meta["progressToken"]), "0"), echo))

@@ -22,6 +22,8 @@ import (
 // A call that may have run is never sent again: its error wraps
 // [tool.ErrUnknownOutcome]. A [*tool.Pause] asks for input or a sign-in; call
 // again with the answer, on this hub or another with the same server.
+//
+// While call.Progress runs, nothing more is read from the server, so it must return quickly.
 func (h *Hub) Call(ctx context.Context, call *tool.Call) (*tool.Result, error) {
 	m, name, err := h.pool.Load().target(ctx, call)
 	if err != nil {

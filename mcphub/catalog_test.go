@@ -128,6 +128,36 @@ func TestP9ListChangedDuringACall(t *testing.T) {
 	}
 }
 
+func TestP9ChangeWhileAnotherRunIsListing(t *testing.T) {
+	t.Parallel()
+	var lists atomic.Int64
+	listing, release := make(chan struct{}), make(chan struct{})
+	f := &fake{tools: defs("unlock")}
+	var hub *mcphub.Hub
+	refreshed := make(chan error, 1)
+	f.on = func(r *request) bool {
+		if r.Method == "tools/list" && lists.Add(1) == 2 {
+			close(listing)
+			<-release
+		}
+		if r.calls("unlock") {
+			go func() {
+				_, err := hub.Refresh(t.Context())
+				refreshed <- err
+			}()
+			<-listing
+			f.set("", defs("unlock", "export")...)
+			r.notify("notifications/tools/list_changed", "{}")
+		}
+		return false
+	}
+	hub = open(t, f.inMemory("s"))
+	call(t, hub, "unlock", "")
+	time.AfterFunc(50*time.Millisecond, func() { close(release) })
+	equal(t, names(list(t, hub)), "s__export s__unlock")
+	check(t, <-refreshed)
+}
+
 func TestP9ChangeWhileTheStreamWasDown(t *testing.T) {
 	t.Parallel()
 	for _, revision := range []string{stateful, stateless} {

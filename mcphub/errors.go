@@ -1,6 +1,7 @@
 package mcphub
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 )
@@ -42,6 +43,11 @@ func (e *Error) Error() string {
 }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// MarshalJSON writes the server's name and the message.
+func (e *Error) MarshalJSON() ([]byte, error) {
+	return json.Marshal(map[string]string{"server": e.Server, "message": e.Error()})
+}
 
 func serverError(server string, err error) error { return &Error{Server: server, Err: err} }
 

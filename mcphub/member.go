@@ -75,37 +75,45 @@ func (m *member) prepare(ctx context.Context) error {
 	}
 	m.recall(ctx)
 	m.mu.Lock()
-	var awaited *attempt
-	switch {
-	case m.session != nil && (m.stale.Load() || m.attempt != nil), !m.tried && m.offer == nil:
-		awaited = m.begin(m.pool.ctx)
-	case !m.tried && !m.Lazy:
-		m.begin(m.pool.ctx)
+	outdated := m.session != nil && (m.stale.Load() || m.attempt != nil)
+	var first *attempt
+	if !m.tried && (m.offer == nil || !m.Lazy) {
+		first = m.begin(m.pool.ctx)
 	}
+	unknown := m.offer == nil
 	m.mu.Unlock()
-	if awaited != nil {
-		_ = awaited.wait(ctx) // a failure becomes a warning
+
+	// A failure becomes a warning.
+	if outdated {
+		_, _, _ = m.ready(ctx)
+	} else if first != nil && unknown {
+		_ = first.wait(ctx)
 	}
 	return nil
 }
 
 // ready returns a live session and the server's present offer.
 func (m *member) ready(ctx context.Context) (*session.Session, *offer, error) {
-	m.mu.Lock()
 	if m.Unusable != nil {
-		defer m.mu.Unlock()
-		return nil, nil, m.err
+		return nil, nil, m.failure(m.Unusable)
 	}
-	if m.session != nil && m.session.Usable() && m.attempt == nil && !m.stale.Load() {
-		defer m.mu.Unlock()
-		return m.session, m.offer, nil
+	for first := true; ; first = false {
+		m.mu.Lock()
+		s, o, joined := m.session, m.offer, m.attempt != nil
+		if s != nil && s.Usable() && !joined && !m.stale.Load() {
+			m.mu.Unlock()
+			return s, o, nil
+		}
+		a := m.begin(m.pool.ctx)
+		m.mu.Unlock()
+		if err := a.wait(ctx); err != nil {
+			return nil, nil, err
+		}
+		// An attempt that was already under way may have listed before the latest change.
+		if !joined || !first {
+			return a.session, a.offer, nil
+		}
 	}
-	a := m.begin(m.pool.ctx)
-	m.mu.Unlock()
-	if err := a.wait(ctx); err != nil {
-		return nil, nil, err
-	}
-	return a.session, a.offer, nil
 }
 
 // refresh is ready with a list that was asked for after it was called.

@@ -146,6 +146,19 @@ func TestFailureToStartNamesItsCause(t *testing.T) {
 	equal(t, ok && failure.Server == "s", true)
 }
 
+func TestCloseAtAnyMomentOfAStart(t *testing.T) {
+	t.Parallel()
+	remote := new(fake).http(t)
+	remote.Name = "remote"
+	servers := []mcphub.Server{child(t, "sdk"), remote}
+	hub := openWith(t, mcphub.Config{Store: mcphub.DirStore(t.TempDir())}, servers...)
+	for i := range 30 {
+		equal(t, len(list(t, hub).Tools), 5)
+		time.Sleep(time.Duration(i) * 500 * time.Microsecond)
+		check(t, hub.Close())
+	}
+}
+
 func TestCloseLetsAChildFinish(t *testing.T) {
 	t.Parallel()
 	s, notes := noted(t, "plain")

@@ -69,7 +69,7 @@ func (t *Transport) detail(resp *http.Response) (string, *jsonrpc.Error) {
 	}
 	body, _ := io.ReadAll(io.LimitReader(resp.Body, 64<<10))
 	text := string(body)
-	rpc := rpcError(body)
+	rpc := rpcError(t.cfg.Mask.JSON(body))
 	if rpc != nil {
 		text = rpc.Message
 	}

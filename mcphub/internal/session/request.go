@@ -120,7 +120,8 @@ func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error)
 
 	switch {
 	case ex.answered && ex.err != nil:
-		return nil, plain(ex.err)
+		rpc := rpcError(ex.err)
+		return nil, plain(&jsonrpc.Error{Code: rpc.Code, Message: s.cfg.Mask.Text(rpc.Message), Data: s.cfg.Mask.JSON(rpc.Data)})
 	case ex.answered:
 		if err := schema.CheckDepth(ex.result, s.cfg.MaxDepth); err != nil {
 			return nil, &failure{err, []error{ErrUnanswered}}
