@@ -216,7 +216,7 @@ func (c *chat) explain(err error) {
 	case errors.Is(err, agent.ErrPaused):
 		c.hint("Paused. Type /continue to decide, or a new message to say no.")
 	case !said:
-		c.say(term.Red, err.Error())
+		c.say(term.Red, "error: "+err.Error())
 		if unfinished && !errors.Is(err, agent.ErrMaxCost) {
 			c.hint(goOn)
 		}
@@ -228,4 +228,3 @@ func (c *chat) hint(text string) { c.say(term.Dim, text) }
 func (c *chat) say(style term.Style, text string) {
 	fmt.Fprintln(c.term.Err, c.term.Err.Paint(style, term.Escape(c.mask.Text(text))))
 }
-

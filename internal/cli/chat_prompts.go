@@ -14,7 +14,15 @@ import (
 func (c *chat) showPrompts(ctx context.Context, _ string) error {
 	s := c.rig.servers
 	return printEach(ctx, c.app, s, nil, s.prompts, []string{"PROMPT", "DESCRIPTION"}, func(p promptJSON) []string {
-		return []string{"/" + p.Server + ":" + promptSignature(p.Prompt), oneLine(p.Description)}
+		usage := "/" + p.Server + ":" + p.Name
+		for _, argument := range p.Arguments {
+			if argument.Required {
+				usage += " " + argument.Name + "="
+			} else {
+				usage += " [" + argument.Name + "=]"
+			}
+		}
+		return []string{usage, oneLine(p.Description)}
 	})
 }
 

@@ -205,7 +205,7 @@ func TestChatCommands(t *testing.T) {
 	s.say("/he\t", "/reload", "Ctrl-C")
 	s.say("/nope", "there is no /nope")
 	s.say("/tools t", "t__echo(")
-	s.say("/prompts", "/t:greet(who)")
+	s.say("/prompts", "/t:greet who=")
 	s.say("/t:g\t")
 	s.Answer("who: ", "Ada")
 	s.Await("Say hello to Ada.", "Hi.")

@@ -2,6 +2,7 @@ package term
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -96,7 +97,7 @@ func (k *keyboard) next(ctx context.Context) (key, error) {
 		case unicode.IsControl(r):
 			return key{control: s}, nil
 		default:
-			return key{text: string(r)}, nil
+			return key{text: strings.ToValidUTF8(s, "\ufffd")}, nil
 		}
 	}
 }
@@ -127,8 +128,7 @@ func keyLength(b []byte) int {
 	case bytes.HasPrefix(b, []byte("\r\n")):
 		return 2
 	case b[0] != esc:
-		_, size := utf8.DecodeRune(b)
-		return size
+		return textLength(b)
 	case len(b) == 1:
 		return 0
 	case b[1] == esc || b[1] == '\x03' || b[1] >= utf8.RuneSelf:
@@ -142,4 +142,17 @@ func keyLength(b []byte) int {
 		}
 	}
 	return 0
+}
+
+// textLength returns the length of one control character, or of all the whole
+// characters before the next. A flood of input is then a few keys, not many.
+func textLength(b []byte) (n int) {
+	for utf8.FullRune(b[n:]) {
+		r, size := utf8.DecodeRune(b[n:])
+		if unicode.IsControl(r) {
+			return cmp.Or(n, size)
+		}
+		n += size
+	}
+	return n
 }

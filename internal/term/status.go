@@ -68,7 +68,7 @@ func (r Row) render(on *Stream, width int) string {
 	spinner := on.Paint(Cyan, string(frames[int(elapsed/frameTime)%len(frames)]))
 	clock := ""
 	if elapsed >= time.Second {
-		clock = fmt.Sprintf(" %v", elapsed.Truncate(time.Second))
+		clock = fmt.Sprintf(" · %v", elapsed.Truncate(time.Second))
 	}
-	return Truncate(spinner+" "+Truncate(r.Text, width-2-len(clock))+on.Paint(Dim, clock), width)
+	return Truncate(spinner+" "+Truncate(r.Text, width-2-Width(clock))+on.Paint(Dim, clock), width)
 }

@@ -29,7 +29,7 @@ func (r *run) showCall(ev agent.Event) {
 	i := slices.IndexFunc(r.calls, func(c *call) bool { return c.thread == ev.Thread && c.id == ev.CallID })
 	switch {
 	case ev.Kind == agent.EventToolStart && i < 0:
-		c := newCall(ev)
+		c := r.newCall(ev)
 		c.since = time.Now()
 		r.calls = append(r.calls, c)
 		if !r.term.Err.Live() {
@@ -44,27 +44,30 @@ func (r *run) showCall(ev agent.Event) {
 		if ev.Thread == 0 {
 			r.endProse()
 		}
-		r.showResult(newCall(ev), ev)
+		r.showResult(r.newCall(ev), ev)
 	}
 }
 
-func newCall(ev agent.Event) *call {
+func (r *run) newCall(ev agent.Event) *call {
 	name := ev.Name
 	if ev.Kind == agent.EventHostedCall {
 		name = fmt.Sprintf("%s on %s (run by the provider)", cmp.Or(ev.Tool, ev.Name), ev.Server)
 	}
-	return &call{thread: ev.Thread, id: ev.CallID, name: term.EscapeLine(speaker(ev) + name), arguments: brief(ev.Arguments)}
+	return &call{thread: ev.Thread, id: ev.CallID, name: term.EscapeLine(r.speaker(ev) + name), arguments: brief(ev.Arguments)}
 }
 
 func (r *run) showResult(c *call, ev agent.Event) {
+	if ev.Name == "write_todos" && ev.Server == "" && !ev.IsError { // the list itself has been shown
+		return
+	}
 	out := r.term.Err
 	mark, style, rows := out.Paint(term.Green, "✓"), term.Dim, 1
 	if ev.IsError {
 		mark, style, rows = out.Paint(term.Red, "✗"), term.Red, 3
 	}
 	c.progress = nil
-	clock := took(" ", c.since)
-	r.note("", mark+" "+c.line(out, r.width()-2-len(clock))+out.Paint(term.Dim, clock))
+	clock := took(" · ", c.since)
+	r.note("", mark+" "+c.line(out, r.width()-2-term.Width(clock))+out.Paint(term.Dim, clock))
 	for _, line := range head(ev.Text, r.width()-2, rows) {
 		r.note(style, "  "+line)
 	}
@@ -87,12 +90,15 @@ func (c *call) line(out *term.Stream, width int) string {
 	return line + out.Paint(term.Cyan, progress)
 }
 
-// speaker names the sub-agent, if any, that an event is from.
-func speaker(ev agent.Event) string {
+// speaker names the sub-agent, if any, that an event is from. They are numbered as they appear.
+func (r *run) speaker(ev agent.Event) string {
 	if ev.Thread == 0 {
 		return ""
 	}
-	return fmt.Sprintf("[%s %d] ", ev.Agent, ev.Thread)
+	if !slices.Contains(r.threads, ev.Thread) {
+		r.threads = append(r.threads, ev.Thread)
+	}
+	return fmt.Sprintf("[%s %d] ", ev.Agent, 1+slices.Index(r.threads, ev.Thread))
 }
 
 // took returns prefix and the time since start, unless that is too short to mention.

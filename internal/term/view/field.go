@@ -106,7 +106,7 @@ func (f *field) prompt() string {
 		hints = append(hints, cmp.Or(f.Format, kind))
 	}
 	if f.Default != nil {
-		hints = append(hints, "default "+cmp.Or(plain(f.Default), "empty"))
+		hints = append(hints, "default "+cmp.Or(f.describe(f.Default), "empty"))
 	} else if !f.required {
 		hints = append(hints, "optional")
 	}
@@ -114,6 +114,23 @@ func (f *field) prompt() string {
 		return f.name + ": "
 	}
 	return f.name + " (" + strings.Join(hints, "; ") + "): "
+}
+
+// describe returns a value in the words that the form uses for it.
+func (f *field) describe(value json.RawMessage) string {
+	values := []json.RawMessage{value}
+	if f.options != nil && value[0] == '[' {
+		values = nil
+		_ = json.Unmarshal(value, &values) // a valid array
+	}
+	words := make([]string, len(values))
+	for i, v := range values {
+		words[i] = plain(v)
+		if at := slices.IndexFunc(f.options, func(o option) bool { return plain(o.value) == plain(v) }); at >= 0 {
+			words[i] = f.options[at].label()
+		}
+	}
+	return strings.Join(words, ", ")
 }
 
 // parse turns what was typed into the field's value.

@@ -67,6 +67,11 @@ func TestFieldValues(t *testing.T) {
 	}
 }
 
+func TestDefaultsAreShownByTitle(t *testing.T) {
+	rules := `{"type":"array","default":["a","b"],"items":{"anyOf":[{"const":"a","title":"Ant"},{"const":"b"}]}}`
+	wantText(t, "the prompt", newField("x", json.RawMessage(rules), false).prompt(), "x (any, with commas; default Ant, b): ")
+}
+
 func TestQuestion(t *testing.T) {
 	item := agent.Pending{Kind: tool.PauseQuestion, Message: "Which one?"}
 	got, _ := put(t, Options{}, item, "Answer", "the blue one")

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/deep"
 	"github.com/belay-go/belay/internal/term"
 	"github.com/belay-go/belay/internal/term/markdown"
 )
@@ -24,6 +25,7 @@ type run struct {
 	ended     bool   // that turn is over
 	reasoning []byte
 	calls     []*call   // in flight, in the order they started
+	threads   []int     // of the sub-agents
 	idle      time.Time // since when the model has had the floor
 
 	queue []output
@@ -53,13 +55,13 @@ func (r *run) show(ev agent.Event) {
 			r.endProse()
 			r.text = nil
 		}
-		r.say(term.Yellow, speaker(ev)+"Retrying: "+ev.Text)
+		r.say(term.Yellow, r.speaker(ev)+"Retrying: "+ev.Text)
 	case agent.EventToolStart, agent.EventProgress, agent.EventToolResult, agent.EventHostedCall:
 		r.showCall(ev)
 	case agent.EventNote:
-		r.note("", todos(r.term.Err, ev)...)
+		r.showTodos(ev)
 	case agent.EventSummary:
-		r.say(term.Dim, speaker(ev)+"Earlier turns were summarised to make room.")
+		r.say(term.Dim, r.speaker(ev)+"Earlier turns were summarised to make room.")
 	case agent.EventWarning:
 		r.warn(ev.Text)
 	case agent.EventDone:
@@ -108,6 +110,24 @@ func (r *run) endReasoning() {
 	r.reasoning = nil
 }
 
+func (r *run) showTodos(note agent.Event) {
+	todos, ok := deep.TodosOf(note)
+	if !ok {
+		return
+	}
+	r.say(term.Bold, r.speaker(note)+"To do")
+	for _, todo := range todos {
+		box, style := "[ ] ", term.Style("")
+		switch todo.Status {
+		case deep.TodoCompleted:
+			box, style = "[x] ", term.Dim
+		case deep.TodoInProgress:
+			box, style = "[>] ", term.Cyan
+		}
+		r.note(style, term.Truncate("  "+box+firstLine(todo.Content), r.width()))
+	}
+}
+
 func (r *run) warn(text string) {
 	if !r.warned[text] {
 		r.warned[text] = true
@@ -140,7 +160,7 @@ func (r *run) rows() []term.Row {
 		}
 	}
 	for _, c := range r.calls {
-		rows = append(rows, term.Row{Text: c.line(r.term.Err, r.width()-8), Since: c.since})
+		rows = append(rows, term.Row{Text: c.line(r.term.Err, r.width()-10), Since: c.since})
 	}
 	if len(rows) > 0 {
 		return rows

@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/belay-go/belay/agent"
-	"github.com/belay-go/belay/deep"
 	"github.com/belay-go/belay/internal/term"
 	"github.com/belay-go/belay/llm"
 )
@@ -111,23 +110,6 @@ func fill(parts []string, width int) []string {
 		} else {
 			lines = append(lines, part)
 		}
-	}
-	return lines
-}
-
-// todos returns the lines of a to-do list, if that is the note that was set.
-func todos(out *term.Stream, note agent.Event) []string {
-	items, _ := deep.TodosOf(note)
-	var lines []string
-	for _, item := range items {
-		box, style := "[ ] ", term.Style("")
-		switch item.Status {
-		case deep.TodoCompleted:
-			box, style = "[x] ", term.Dim
-		case deep.TodoInProgress:
-			box, style = "[>] ", term.Bold
-		}
-		lines = append(lines, out.Paint(style, term.Truncate("  "+box+firstLine(speaker(note)+item.Content), out.Width()-1)))
 	}
 	return lines
 }

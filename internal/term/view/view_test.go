@@ -59,7 +59,7 @@ func echo(_ context.Context, call *tool.Call) (*tool.Result, error) {
 }
 
 func untimed(s string) string {
-	return regexp.MustCompile(`( for)? \d+\.\ds`).ReplaceAllString(s, "")
+	return regexp.MustCompile(`( for| ·) \d+\.\ds`).ReplaceAllString(s, "")
 }
 
 func wantText(t *testing.T, what, got, want string) {
@@ -142,7 +142,7 @@ func TestEventsWithoutACall(t *testing.T) {
 		{Kind: agent.EventTurnEnd},
 		{Kind: agent.EventNote, Name: deep.TodosNote, Value: json.RawMessage(`[{"content":"a","status":"completed"},{"content":"b","status":"in_progress"}]`)},
 		{Kind: agent.EventNote, Name: "other", Value: json.RawMessage(`[{"content":"private"}]`)},
-		{Kind: agent.EventSummary, Text: "long", Agent: "helper", Thread: 1},
+		{Kind: agent.EventSummary, Text: "long", Agent: "helper", Thread: 32},
 		{Kind: "unknown", Text: "skipped"},
 		{Kind: agent.EventWarning, Text: "once"},
 		{Kind: agent.EventDone, Result: &agent.Result{Warnings: []string{"once", "late"}}},
@@ -152,6 +152,7 @@ func TestEventsWithoutACall(t *testing.T) {
 	wantText(t, "stderr", stderr.String(), `Retrying: overloaded\x1b[2K
 ✓ ask on wiki (run by the provider)
   yes
+To do
   [x] a
   [>] b
 [helper 1] Earlier turns were summarised to make room.
