@@ -7,9 +7,11 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
+	"net/http"
 	"os"
 	"path/filepath"
 	"runtime"
+	"runtime/pprof"
 	"strconv"
 	"strings"
 	"sync"
@@ -27,9 +29,9 @@ var (
 )
 
 const (
-	soakCallers = 32
-	faultOdds   = 50        // one call in so many lights a fuse
-	heapSlack   = 512 << 10 // for caches that fill once
+	soakCallers  = 32
+	faultOdds    = 50  // one call in so many lights a fuse
+	heapSlackKiB = 512 // for caches that fill once
 )
 
 // A ledger is what the servers wrote down: how often each number came with each word.
@@ -53,7 +55,10 @@ func (l ledger) count(word string) (total int) {
 
 type footprint struct{ Goroutines, Descriptors, Children, HeapKiB int }
 
-func measure(t *testing.T) footprint {
+// measure leaves out the client's spare connections.
+func measure(t *testing.T, client *http.Client) footprint {
+	client.CloseIdleConnections()
+	time.Sleep(50 * time.Millisecond)
 	runtime.GC()
 	runtime.GC() // the second empties sync.Pools
 	var memory runtime.MemStats
@@ -67,16 +72,31 @@ func measure(t *testing.T) footprint {
 	return f
 }
 
-// settle waits for the footprint to come back within limit.
-func settle(t *testing.T, when string, limit footprint) footprint {
-	for deadline := time.Now().Add(time.Minute); ; time.Sleep(50 * time.Millisecond) {
-		f := measure(t)
-		if f.Goroutines <= limit.Goroutines && f.Descriptors <= limit.Descriptors && f.Children <= limit.Children && f.HeapKiB <= limit.HeapKiB {
-			return f
+// atRest measures until the counts hold still.
+func atRest(t *testing.T, client *http.Client) (f footprint) {
+	for same := 0; same < 4; same++ {
+		last := f
+		f = measure(t, client)
+		if last.HeapKiB = f.HeapKiB; last != f {
+			same = 0
 		}
-		if time.Now().After(deadline) {
-			t.Errorf("%s: %+v, want at most %+v", when, f, limit)
-			return f
+	}
+	return f
+}
+
+// comeBack wants the same counts: fewer would mean a stream that was never reopened.
+func comeBack(t *testing.T, client *http.Client, when string, before footprint) {
+	for deadline := time.Now().Add(time.Minute); ; {
+		f := measure(t, client)
+		back := f.Goroutines == before.Goroutines && f.Descriptors == before.Descriptors &&
+			f.Children == before.Children && f.HeapKiB <= before.HeapKiB+heapSlackKiB
+		if back || time.Now().After(deadline) {
+			t.Logf("%s: %+v before, %+v after", when, before, f)
+			if !back {
+				t.Error("the footprint did not come back")
+				_ = pprof.Lookup("goroutine").WriteTo(t.Output(), 1)
+			}
+			return
 		}
 	}
 }
@@ -95,15 +115,16 @@ func TestSoak(t *testing.T) {
 			servers[i] = mcphub.Server{Name: servers[i].Name, URL: listen(t, self, servers[i].Args...)}
 		}
 	}
-	hub := newHub(t, mcphub.Config{Servers: servers})
+	client := &http.Client{Transport: &http.Transport{MaxIdleConnsPerHost: soakCallers}}
+	hub := newHub(t, mcphub.Config{Servers: servers, HTTPClient: client})
 	errs := make([]error, *soakCalls)
 	var outcomes struct{ Answered, Unknown, NotSent int }
 
 	// One quiet round fills the caches that any use would.
 	must(hub.Refresh(t.Context()))(t)
+	connected, first := atRest(t, client), hub.Statuses()
 	hub.Close()
-	time.Sleep(100 * time.Millisecond)
-	before, began := measure(t), time.Now()
+	closed, began := atRest(t, client), time.Now()
 
 	work := func(server string, j job) error {
 		ctx, cancel := context.WithTimeout(t.Context(), 2*time.Minute)
@@ -142,8 +163,6 @@ func TestSoak(t *testing.T) {
 			time.Sleep(100 * time.Millisecond)
 		}
 	}
-	open := measure(t)
-	hub.Close()
 
 	l := readLedger(t, ledgerPath)
 	repeats, kills, cuts := 0, l.count("kill"), l.count("cut")
@@ -167,10 +186,15 @@ func TestSoak(t *testing.T) {
 		t.Errorf("the run proves little: %d kills, %d cuts, %+v", kills, cuts, outcomes)
 	}
 
-	limit := before
-	limit.HeapKiB += heapSlack >> 10
-	after := settle(t, "after Close", limit)
-	t.Logf("before %+v; still open %+v; after Close %+v", before, open, after)
+	must(hub.Refresh(t.Context()))(t)
+	for i, s := range hub.Statuses() {
+		if s.Revision != first[i].Revision || s.Transport != first[i].Transport {
+			t.Errorf("%s went from %s on %s to %s on %s", s.Name, first[i].Revision, first[i].Transport, s.Revision, s.Transport)
+		}
+	}
+	comeBack(t, client, "connected", connected)
+	hub.Close()
+	comeBack(t, client, "closed", closed)
 	t.Logf("%d calls over %d servers in %v, with %d kills and %d cuts: %+v, %d repeats",
 		len(errs), len(servers), took.Round(time.Millisecond), kills, cuts, outcomes, repeats)
 }

@@ -1,7 +1,8 @@
-"""An MCP server on the official Python package. Usage: server.py stdio|http|sse"""
+"""An MCP server on the official Python package. Usage: server.py stdio|http|sse [seconds to wait]"""
 
 import socket
 import sys
+import time
 from typing import Annotated
 
 import uvicorn
@@ -60,4 +61,6 @@ def main(transport: str) -> None:
 
 
 if __name__ == "__main__":
+    if len(sys.argv) > 2:
+        time.sleep(float(sys.argv[2]))
     main(sys.argv[1])
