@@ -335,6 +335,12 @@ func TestLimits(t *testing.T) {
 	_, err = mcpconfig.Loader{MaxBytes: 10}.Load(write(t, "small.json", entry))
 	wantError(t, err, "limit of 10 bytes")
 
+	tables := strings.Repeat("[[a]]\n", 19998) + "b = {c = 1}\n"
+	_, err = mcpconfig.Load(write(t, "keys.toml", tables))
+	must(t, err)
+	_, err = mcpconfig.Load(write(t, "keys.toml", tables+"d = 1"))
+	wantError(t, err, "limit of 20000 TOML keys")
+
 	lists := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
 	for _, nested := range []struct {
 		name string

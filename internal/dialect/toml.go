@@ -41,9 +41,9 @@ func parseTOML(path string, data []byte, limits textfile.Limits) (textfile.Value
 		return textfile.Value{}, err
 	}
 	depth := cmp.Or(limits.Depth, schema.DefaultMaxDepth)
-	order, ok := outline(text, depth)
-	if !ok {
-		return textfile.Value{}, fmt.Errorf("%s: TOML is nested deeper than the limit of %d levels", path, depth)
+	order, err := outline(text, depth)
+	if err != nil {
+		return textfile.Value{}, fmt.Errorf("%s: %w", path, err)
 	}
 	var doc map[string]any
 	if err := toml.Unmarshal(text, &doc); err != nil {
@@ -85,10 +85,13 @@ func runeAt(text []byte, line, column int) rune {
 	return 0
 }
 
-// outline returns the order of the servers, which decoding loses, and whether
-// the nesting is within the limit. It leaves syntax errors to the decoder.
-func outline(text []byte, limit int) (order map[string]int, ok bool) {
-	order = map[string]int{}
+// The decoder's time grows with the square of the number of keys.
+const maxTOMLKeys = 20000
+
+// outline returns the order of the servers, which decoding loses, and checks
+// the limits. It leaves syntax errors to the decoder.
+func outline(text []byte, limit int) (map[string]int, error) {
+	order, count := map[string]int{}, 0
 	var p unstable.Parser
 	var table []string
 	for p.Reset(text); p.NextExpression(); {
@@ -101,33 +104,38 @@ func outline(text []byte, limit int) (order map[string]int, ok bool) {
 		}
 		depth := len(path) + 1
 		if node.Kind == unstable.KeyValue {
-			depth = len(path) + nesting(node.Value())
+			depth = len(path) + nesting(node.Value(), &count)
 		} else {
 			table = path
 		}
 		if depth > limit {
-			return nil, false
+			return nil, fmt.Errorf("TOML is nested deeper than the limit of %d levels", limit)
+		}
+		if count++; count > maxTOMLKeys {
+			return nil, fmt.Errorf("it has more than the limit of %d TOML keys and tables", maxTOMLKeys)
 		}
 		if len(path) > 1 && path[0] == "mcp_servers" && order[path[1]] == 0 {
 			order[path[1]] = len(order) + 1
 		}
 	}
-	return order, true
+	return order, nil
 }
 
-func nesting(node *unstable.Node) int {
+// nesting returns how deep a value goes, and adds the keys inside it to count.
+func nesting(node *unstable.Node, count *int) int {
 	own, deepest := 0, 0
 	for children := node.Children(); children.Next(); {
 		if child := children.Node(); child.Kind == unstable.Key {
 			own++
 		} else {
-			deepest = max(deepest, nesting(child))
+			deepest = max(deepest, nesting(child, count))
 		}
 	}
 	switch node.Kind {
 	case unstable.Array, unstable.InlineTable:
 		return deepest + 1
 	case unstable.KeyValue:
+		*count++
 		return deepest + own - 1
 	}
 	return 0
