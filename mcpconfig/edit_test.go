@@ -55,7 +55,7 @@ func TestRefusedEditsChangeNothing(t *testing.T) {
 
 func TestRemoveTakesABrokenOrToolEntry(t *testing.T) {
 	sandbox(t)
-	path := write(t, "config.json", `{"mcpServers": {"bad": {"aproval": 1}}, "tools": [{"server_label": "h"}, {"type": "tool_search"}]}`)
+	path := write(t, "config.json", `{"mcpServers": {"bad": {"approvl": 1}}, "tools": [{"server_label": "h"}, {"type": "tool_search"}]}`)
 	must(t, mcpconfig.RemoveServer(t.Context(), path, "bad"))
 	must(t, mcpconfig.RemoveServer(t.Context(), path, "h"))
 	equal(t, read(t, path), `{"mcpServers": {}, "tools": [{"type": "tool_search"}]}`)

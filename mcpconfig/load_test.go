@@ -65,7 +65,7 @@ func TestEntriesRoundTrip(t *testing.T) {
 		must(t, json.Unmarshal(data, &back))
 		equal(t, back, e)
 	}
-	wantError(t, json.Unmarshal([]byte(`{"url": "http://h.test", "aproval": "deny"}`), new(mcpconfig.Entry)), `"approval"`)
+	wantError(t, json.Unmarshal([]byte(`{"url": "http://h.test", "approvl": "deny"}`), new(mcpconfig.Entry)), `"approval"`)
 }
 
 func TestP47CommentsAndTrailingCommas(t *testing.T) {
@@ -171,7 +171,7 @@ func TestUnknownKeys(t *testing.T) {
 	wantWarnings(t, parse(t, `{"$schema": "s", "//": "note", "ui": 1, "mcpServer": {}}`).Warnings, `"ui"`, `did you mean "mcpServers"?`)
 
 	for typo, want := range map[string]string{
-		"aproval": `"approval"`, "toolApprovals": `"toolApproval"`, "allowed_tools": `"allowedTools"`, "BLOCKED-TOOLS": `"blockedTools"`,
+		"approvl": `"approval"`, "toolApprovals": `"toolApproval"`, "allowed_tools": `"allowedTools"`, "BLOCKED-TOOLS": `"blockedTools"`,
 		"disable": `"disabled"`, "pinn": `"pin"`, "excludeTools": "blockedTools", "disabled_tools": "blockedTools", "enabled": "disabled",
 	} {
 		_, err := tryParse(one(`"command": "c", "` + typo + `": true`))
