@@ -32,7 +32,7 @@ func (m *member) connect(ctx context.Context) (*session.Session, *listing, error
 	s, err := session.Connect(ctx, cfg)
 	if err != nil {
 		m.mu.Lock()
-		m.details.Revision = "" // the next attempt assumes nothing
+		m.details.Revision = "" // the server may have been replaced, so the next attempt assumes nothing
 		m.mu.Unlock()
 		return nil, nil, err
 	}

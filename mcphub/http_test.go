@@ -35,6 +35,25 @@ func status(w http.ResponseWriter, code int, body string) bool {
 	return true
 }
 
+func TestP32ProbeLostOnTheWay(t *testing.T) {
+	t.Parallel()
+	for _, fault := range []func(http.ResponseWriter) bool{
+		hangUp,
+		func(w http.ResponseWriter) bool { return status(w, 503, "") },
+		func(w http.ResponseWriter) bool { return events(w) != nil },
+	} {
+		for revision, faults := range map[string]int64{stateless: 2, stateful: 99} {
+			var probes atomic.Int64
+			f := &fake{revision: revision, intercept: func(w http.ResponseWriter, _ *http.Request, r *request) bool {
+				return r != nil && r.Method == "server/discover" && probes.Add(1) <= faults && fault(w)
+			}}
+			hub := open(t, f.http(t))
+			call(t, hub, "echo", "")
+			equal(t, hub.Statuses()[0].Revision, revision)
+		}
+	}
+}
+
 func TestP34LostSession(t *testing.T) {
 	t.Parallel()
 	for name, body := range map[string]string{"bare": "", "JSON-RPC": `{"jsonrpc":"2.0","id":%s,"error":{"code":-32001,"message":"no session"}}`} {

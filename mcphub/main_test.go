@@ -6,6 +6,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"flag"
 	"fmt"
 	"log/slog"
 	"os"
@@ -30,6 +31,7 @@ func TestMain(m *testing.M) {
 		runChild(mode)
 		return
 	}
+	_ = flag.Set("test.parallel", "16") // most tests only wait; the command line still overrides this
 	goleak.VerifyTestMain(m)
 }
 

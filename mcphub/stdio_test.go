@@ -90,7 +90,7 @@ func TestP32OlderServersMeetDiscover(t *testing.T) {
 			hub := open(t, s)
 			call(t, hub, "echo", "")
 			equal(t, strings.Count(notes(), "start"), starts)
-			callErr(t, hub, "crash", "")
+			fails(t, callErr(t, hub, "crash", ""), tool.ErrUnknownOutcome)
 			call(t, hub, "echo", "") // a restart does not probe again
 			equal(t, strings.Count(notes(), "start"), starts+1)
 		})
@@ -128,7 +128,7 @@ func TestP33CrashDuringACall(t *testing.T) {
 
 	began := time.Now()
 	for range 5 {
-		callErr(t, hub, "crash", "")
+		fails(t, callErr(t, hub, "crash", ""), tool.ErrUnknownOutcome)
 	}
 	equal(t, time.Since(began) > 500*time.Millisecond, true) // restarts in a row back off
 }

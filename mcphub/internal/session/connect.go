@@ -27,6 +27,9 @@ const (
 	// An older child may never answer server/discover, and a slow one looks the same.
 	childProbeTimeout = 3 * time.Second
 
+	// An older remote server may drop server/discover every time, and a bad network now and then.
+	probeTries = 3
+
 	// The first request waits this long for the stream on which the server may ask or announce things.
 	listenTimeout = 250 * time.Millisecond
 )
@@ -39,6 +42,15 @@ type handshake struct {
 	probeErr      error
 	probeTimedOut bool
 	lost          bool // the connection itself ended
+}
+
+// inconclusive reports whether the probe was lost on the way, rather than refused.
+func (h *handshake) inconclusive() bool {
+	if h.probeErr == nil || h.transport != "http" || rpcError(h.probeErr) != nil {
+		return false
+	}
+	failure, ok := errors.AsType[*remote.Error](h.probeErr)
+	return !ok || !failure.Refused || failure.Status == http.StatusTooManyRequests
 }
 
 // Connect opens a session, in whichever revision and transport the server speaks.
@@ -172,12 +184,19 @@ func (s *Session) newClient(h *handshake) *mcp.Client {
 			case "server/discover":
 				ctx, timer := clock.Start(ctx, clock.Limits{Name: "probe", Total: h.probe})
 				defer timer.Stop()
-				res, h.probeErr = next(ctx, method, req)
+				for range probeTries {
+					if res, h.probeErr = next(ctx, method, req); !h.inconclusive() || ctx.Err() != nil {
+						break
+					}
+				}
 				h.probeTimedOut = h.probeErr != nil && ctx.Err() != nil
 				return res, h.probeErr
 			case "initialize":
 				if failure, ok := errors.AsType[*remote.Error](h.probeErr); ok && failure.Final {
 					return nil, failure
+				}
+				if h.inconclusive() && s.cfg.LastRevision >= Stateless {
+					return nil, h.probeErr // a fault on the way is no reason to go back a revision
 				}
 			case "subscriptions/listen":
 				s.keepListening(func() bool {
