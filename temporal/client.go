@@ -1,0 +1,259 @@
+package temporal
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"iter"
+	"maps"
+	"strconv"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/serviceerror"
+	"go.temporal.io/sdk/client"
+	"go.temporal.io/sdk/temporal"
+
+	"github.com/belay-go/belay/agent"
+)
+
+// The errors of a [Client], beside those of package agent.
+var (
+	// ErrNotStarted means that input was stored but Temporal could not be told.
+	// Do not send it again: [Client.Recover] takes it up.
+	ErrNotStarted = errors.New("the input is stored, but its run has not started")
+
+	// ErrCancelled means that the session's workflow was cancelled or terminated.
+	ErrCancelled = errors.New("the run was cancelled")
+)
+
+// decideWithinNote is the note that holds [ClientConfig.DecideWithin], in nanoseconds.
+const decideWithinNote = "temporal/decideWithin"
+
+// ClientConfig describes a client. It needs Temporal, and the workers' Store.
+type ClientConfig struct {
+	Temporal  client.Client
+	TaskQueue string // the default is "belay"
+	Store     agent.Store
+
+	// DecideWithin, if set, rejects each item that stays pending for so long. It
+	// is stored with the messages that this client sends, whoever decides later.
+	DecideWithin time.Duration
+}
+
+// A Client starts and steers sessions. It is safe for concurrent use. For it, a
+// session of another owner is [agent.ErrNotFound].
+type Client struct{ cfg ClientConfig }
+
+// NewClient checks and copies cfg. It does no I/O.
+func NewClient(cfg ClientConfig) (*Client, error) {
+	switch {
+	case cfg.Temporal == nil || cfg.Store == nil:
+		return nil, errors.New("temporal: ClientConfig needs Temporal and Store")
+	case cfg.DecideWithin < 0:
+		return nil, errors.New("temporal: ClientConfig.DecideWithin is negative; use zero for no deadline")
+	}
+	cfg.TaskQueue = cmp.Or(cfg.TaskQueue, defaultTaskQueue)
+	return &Client{cfg}, nil
+}
+
+// Send stores input as [agent.Submit] does, has a worker take it up, and returns
+// the session's id. With only Session and Owner, it continues a run that failed,
+// reached a limit or was cancelled. While the session runs, Send waits its turn.
+func (c *Client) Send(ctx context.Context, in agent.Input) (session string, err error) {
+	if in.Prompt != "" || len(in.Files) > 0 || len(in.Messages) > 0 {
+		in.Notes = withDeadline(in.Notes, c.cfg.DecideWithin)
+	}
+	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
+		info, err := agent.Submit(ctx, c.cfg.Store, in)
+		if err == nil {
+			return info.ID, c.wake(ctx, info)
+		}
+		if !errors.Is(err, agent.ErrBusy) {
+			return "", err
+		}
+		select {
+		case <-time.After(pause):
+		case <-ctx.Done():
+			return "", fmt.Errorf("%w: %w", ctx.Err(), err)
+		}
+	}
+}
+
+func withDeadline(notes map[string]json.RawMessage, decideWithin time.Duration) map[string]json.RawMessage {
+	all := map[string]json.RawMessage{decideWithinNote: nil} // nil removes an earlier message's
+	if decideWithin > 0 {
+		all[decideWithinNote] = strconv.AppendInt(nil, int64(decideWithin), 10)
+	}
+	maps.Copy(all, notes)
+	return all
+}
+
+const firstPoll, slowestPoll = 20 * time.Millisecond, 500 * time.Millisecond
+
+func (c *Client) wake(ctx context.Context, info agent.SessionInfo) error {
+	// The input is stored, so a caller that goes away must not strand it.
+	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
+	defer cancel()
+	options := client.StartWorkflowOptions{TaskQueue: c.cfg.TaskQueue}
+	_, err := c.cfg.Temporal.SignalWithStartWorkflow(ctx, workflowID(info.ID), wakeSignal, info.Entries, options, workflowName, progress{Session: info.ID})
+	if err != nil {
+		return fmt.Errorf("session %q: %w: %w", info.ID, ErrNotStarted, err)
+	}
+	return nil
+}
+
+// Decide settles pending items, all or none, and lets the run go on.
+func (c *Client) Decide(ctx context.Context, owner, session string, decisions ...agent.Decision) error {
+	if len(decisions) == 0 {
+		return fmt.Errorf("%w: there is no decision", agent.ErrInvalidInput)
+	}
+	_, err := c.Send(ctx, agent.Input{Session: session, Owner: owner, Decisions: decisions})
+	return err
+}
+
+// Pending returns the owner's paused sessions, each with its pending items.
+func (c *Client) Pending(ctx context.Context, owner string) ([]*agent.Session, error) {
+	infos, err := c.cfg.Store.List(ctx, agent.Filter{Owner: owner, Status: agent.StatusPaused})
+	if err != nil {
+		return nil, err
+	}
+	var paused []*agent.Session
+	for _, info := range infos {
+		if info.Owner != owner {
+			continue // to a filter, no owner means any
+		}
+		session, err := agent.Load(ctx, c.cfg.Store, info.ID)
+		if err != nil && !errors.Is(err, agent.ErrNotFound) {
+			return nil, err
+		}
+		if err == nil && len(session.Pending) > 0 {
+			paused = append(paused, session)
+		}
+	}
+	return paused, nil
+}
+
+// Wait returns the session once its run has ended, however long it pauses on
+// the way. The session's Status says whether it is done, failed or at a limit.
+func (c *Client) Wait(ctx context.Context, owner, session string) (*agent.Session, error) {
+	if _, err := c.info(ctx, owner, session); err != nil {
+		return nil, err
+	}
+	if err := c.awaitWorkflow(ctx, session); err != nil {
+		return nil, err
+	}
+	return agent.Load(ctx, c.cfg.Store, session)
+}
+
+// Follow yields the session as it stands and then as it changes, pauses
+// included. The last pair is what [Client.Wait] returns. It polls the store, so
+// steps in quick succession come as one change.
+func (c *Client) Follow(ctx context.Context, owner, session string) iter.Seq2[*agent.Session, error] {
+	return func(yield func(*agent.Session, error) bool) {
+		ctx, cancel := context.WithCancel(ctx)
+		var last *agent.Session
+		var lastErr error
+		over := make(chan struct{})
+		go func() {
+			defer close(over)
+			last, lastErr = c.Wait(ctx, owner, session)
+		}()
+		defer func() {
+			cancel()
+			<-over
+		}()
+
+		var seen agent.SessionInfo
+		for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
+			info, err := c.info(ctx, owner, session)
+			if err != nil {
+				yield(nil, err)
+				return
+			}
+			if info != seen && !ended(info.Status) {
+				current, err := agent.Load(ctx, c.cfg.Store, session)
+				if err != nil || !ended(current.Status) {
+					if !yield(current, err) || err != nil {
+						return
+					}
+				}
+				seen, pause = info, firstPoll
+			}
+			select {
+			case <-time.After(pause):
+			case <-over:
+				yield(last, lastErr)
+				return
+			}
+		}
+	}
+}
+
+// Cancel interrupts the session's run, within a few seconds. Pending items stay
+// pending, with no deadline, and [Client.Send] can continue the session.
+func (c *Client) Cancel(ctx context.Context, owner, session string) error {
+	if _, err := c.info(ctx, owner, session); err != nil {
+		return err
+	}
+	if err := c.cfg.Temporal.CancelWorkflow(ctx, workflowID(session), ""); err != nil && !noWorkflow(err) {
+		return err
+	}
+	return nil
+}
+
+// Recover starts the runs of input that was stored but never announced, as when
+// a client dies inside [Client.Send]. Call it now and then; it is safe at any time.
+// It takes every session in the store to belong to this client's task queue.
+func (c *Client) Recover(ctx context.Context) error {
+	infos, err := c.cfg.Store.List(ctx, agent.Filter{Status: agent.StatusReady})
+	if err != nil {
+		return err
+	}
+	for _, info := range infos {
+		described, err := c.cfg.Temporal.DescribeWorkflowExecution(ctx, workflowID(info.ID), "")
+		if err != nil && !noWorkflow(err) {
+			return err
+		}
+		latest := described.GetWorkflowExecutionInfo()
+		stopped := latest.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CANCELED || latest.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED
+		if stopped && latest.GetCloseTime().AsTime().After(info.Updated) {
+			continue // somebody stopped it on purpose
+		}
+		if err := c.wake(ctx, info); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Client) info(ctx context.Context, owner, session string) (agent.SessionInfo, error) {
+	infos, err := c.cfg.Store.List(ctx, agent.Filter{ID: session, Limit: 1})
+	if err != nil {
+		return agent.SessionInfo{}, err
+	}
+	if len(infos) == 0 || infos[0].ID != session || infos[0].Owner != owner {
+		return agent.SessionInfo{}, fmt.Errorf("session %q: %w", session, agent.ErrNotFound)
+	}
+	return infos[0], nil
+}
+
+func (c *Client) awaitWorkflow(ctx context.Context, session string) error {
+	err := c.cfg.Temporal.GetWorkflow(ctx, workflowID(session), "").Get(ctx, nil)
+	switch {
+	case err == nil || noWorkflow(err): // Temporal forgets a workflow some time after its end
+		return nil
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case temporal.IsCanceledError(err) || temporal.IsTerminatedError(err):
+		return fmt.Errorf("session %q: %w", session, ErrCancelled)
+	}
+	return err
+}
+
+func noWorkflow(err error) bool {
+	_, ok := errors.AsType[*serviceerror.NotFound](err)
+	return ok
+}

@@ -1,0 +1,263 @@
+//go:build servers && unix
+
+package temporal
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+	"time"
+
+	"go.temporal.io/api/enums/v1"
+	"go.temporal.io/api/history/v1"
+	"go.temporal.io/api/temporalproto"
+
+	"github.com/belay-go/belay/agent"
+)
+
+var record = flag.Bool("record", false, "write "+recordedHistory+", if there is none")
+
+func (c *cluster) send(in agent.Input) string {
+	c.Helper()
+	in.Owner = owner
+	id, err := c.Send(c.ctx, in)
+	must(c, err)
+	return id
+}
+
+// await returns the session once it has the status.
+func (c *cluster) await(id string, status agent.Status) *agent.Session {
+	c.Helper()
+	for session, err := range c.Follow(c.ctx, owner, id) {
+		if must(c, err); session.Status == status {
+			return session
+		}
+	}
+	c.Fatalf("the session never became %s", status)
+	return nil
+}
+
+func (c *cluster) wantFinished(id string, wantKnown, wantUnknown int) {
+	c.Helper()
+	session, err := c.finish(id)
+	must(c, err)
+	known, unknown := results(session)
+	calls, repeats := c.tally()
+	if session.Status != agent.StatusDone || known != wantKnown || unknown != wantUnknown || calls != known+unknown || repeats != 0 {
+		c.Errorf("%s, with %d results and %d unknown outcomes of %d calls, %d of them repeats", session.Status, known, unknown, calls, repeats)
+	}
+}
+
+func (c *cluster) history(id string) []byte {
+	var h history.History
+	for events := c.cfg.Temporal.GetWorkflowHistory(c.ctx, workflowID(id), "", false, enums.HISTORY_EVENT_FILTER_TYPE_ALL_EVENT); events.HasNext(); {
+		event, err := events.Next()
+		must(c, err)
+		h.Events = append(h.Events, event)
+	}
+	data, err := temporalproto.CustomJSONMarshalOptions{Indent: " "}.Marshal(&h)
+	must(c, err)
+	// A worker names its own queue after its host.
+	return regexp.MustCompile(`"[^"]*:([0-9a-f-]{36})"`).ReplaceAll(data, []byte(`"worker:$1"`))
+}
+
+// A gate holds the first call of a session inside the server.
+type gate struct{ entered, open, cancelled chan struct{} }
+
+func newGate() *gate { return &gate{make(chan struct{}), make(chan struct{}), make(chan struct{})} }
+
+func (g *gate) hold(ctx context.Context, key string) {
+	if !strings.HasSuffix(key, "/1") {
+		return
+	}
+	close(g.entered)
+	select {
+	case <-g.open:
+	case <-ctx.Done():
+		close(g.cancelled)
+	}
+}
+
+func (c *cluster) receive(event <-chan struct{}) {
+	c.Helper()
+	select {
+	case <-event:
+	case <-time.After(patience):
+		c.Fatal("it never happened")
+	}
+}
+
+func TestServersConversation(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, nil)
+	c.startWorker()
+	id := c.send(agent.Prompt("canary-a look send"))
+	item := c.await(id, agent.StatusPaused).Pending[0]
+	approval := agent.Decision{ID: item.ID, Action: agent.Approve}
+
+	paused, err := c.Pending(c.ctx, owner)
+	if must(t, err); !slices.ContainsFunc(paused, func(s *agent.Session) bool { return s.ID == id }) {
+		t.Error("the session is not listed as pending")
+	}
+	for _, other := range []string{"other", ""} {
+		_, err := c.Wait(c.ctx, other, id)
+		for _, err := range []error{err, c.Cancel(c.ctx, other, id), c.Decide(c.ctx, other, id, approval)} {
+			if !errors.Is(err, agent.ErrNotFound) {
+				t.Errorf("owner %q got %v", other, err)
+			}
+		}
+		if paused, err := c.Pending(c.ctx, other); err != nil || len(paused) > 0 {
+			t.Errorf("owner %q is shown %v, %v", other, paused, err)
+		}
+	}
+	c.wantFinished(id, 2, 0)
+	if err := c.Decide(c.ctx, owner, id, approval); !errors.Is(err, agent.ErrDecided) {
+		t.Errorf("a second decision got %v", err)
+	}
+
+	c.send(agent.Input{Session: id, Prompt: "canary-b look"})
+	if session, err := c.Wait(c.ctx, owner, id); err != nil || session.Output != "canary-answer canary-b" {
+		t.Errorf("the second message got %+v, %v", session, err)
+	}
+}
+
+// The session has an approval, a deadline that passes and a failure.
+func TestServersHistory(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, nil)
+	c.startWorker()
+	c.cfg.DecideWithin = 10 * time.Second
+	id := c.send(agent.Prompt("canary-prompt look send send fail"))
+	item := c.await(id, agent.StatusPaused).Pending[0]
+	must(t, c.Decide(c.ctx, owner, id, agent.Decision{ID: item.ID, Action: agent.Approve, By: "canary-person"}))
+	session, err := c.Wait(c.ctx, owner, id)
+	if must(t, err); !strings.Contains(session.Error, "canary-error") || len(session.Decisions) != 2 || session.Decisions[1].By != "deadline" {
+		t.Fatalf("got %+v", session)
+	}
+
+	recorded := c.history(id)
+	wantNoContent(t, recorded)
+	if _, err := os.Stat(recordedHistory); err != nil && *record {
+		must(t, os.WriteFile(recordedHistory, recorded, 0o644))
+	}
+}
+
+func TestServersCancel(t *testing.T) {
+	t.Parallel()
+	g := newGate()
+	c := newCluster(t, g.hold)
+	c.startWorker()
+	id := c.send(agent.Prompt("canary look send"))
+	c.receive(g.entered)
+	for _, status := range []agent.Status{agent.StatusInterrupted, agent.StatusPaused} {
+		must(t, c.Cancel(c.ctx, owner, id))
+		if _, err := c.Wait(c.ctx, owner, id); !errors.Is(err, ErrCancelled) {
+			t.Fatalf("Wait gave %v", err)
+		}
+		if info, err := c.info(c.ctx, owner, id); info.Status != status {
+			t.Fatalf("the session is %s, %v; want %s", info.Status, err, status)
+		}
+		c.send(agent.Input{Session: id})
+		c.await(id, agent.StatusPaused)
+	}
+	c.receive(g.cancelled)
+	c.wantFinished(id, 1, 1)
+}
+
+func TestServersDeploy(t *testing.T) {
+	t.Parallel()
+	g := newGate()
+	c := newCluster(t, g.hold)
+	old := c.startWorker()
+	id := c.send(agent.Prompt("canary look look"))
+	c.receive(g.entered)
+	must(t, old.Process.Signal(syscall.SIGTERM))
+	time.Sleep(heartbeatTimeout + heartbeatEvery) // a stopping worker must keep up its heartbeat
+	close(g.open)
+	must(t, old.Wait())
+	if calls, _ := c.tally(); calls != 1 {
+		t.Errorf("the stopping worker went on to %d calls", calls)
+	}
+	c.startWorker()
+	c.wantFinished(id, 2, 0)
+}
+
+func TestServersFrozenWorker(t *testing.T) {
+	t.Parallel()
+	g := newGate()
+	c := newCluster(t, g.hold)
+	frozen := c.startWorker()
+	id := c.send(agent.Prompt("canary look look send"))
+	c.receive(g.entered)
+	must(t, frozen.Process.Signal(syscall.SIGSTOP))
+	var status syscall.WaitStatus
+	_, err := syscall.Wait4(frozen.Process.Pid, &status, syscall.WUNTRACED, nil)
+	must(t, err)
+	close(g.open) // the result waits for it, and its next step would be a call
+
+	c.startWorker()
+	before := c.await(id, agent.StatusPaused)
+	must(t, frozen.Process.Signal(syscall.SIGCONT))
+	time.Sleep(2 * heartbeatEvery)
+	must(t, frozen.Process.Signal(syscall.SIGTERM))
+	must(t, frozen.Wait())
+	if after := c.await(id, agent.StatusPaused); after.SessionInfo != before.SessionInfo {
+		t.Errorf("the woken worker changed %+v to %+v", before.SessionInfo, after.SessionInfo)
+	}
+	c.wantFinished(id, 2, 1)
+}
+
+// Recover takes up every session in the store, so this test runs alone.
+func TestServersRecover(t *testing.T) {
+	c := newCluster(t, nil)
+	stranded, err := agent.Submit(c.ctx, c.cfg.Store, agent.Input{Owner: owner, Prompt: "canary look"})
+	must(t, err)
+	cancelled := c.send(agent.Prompt("canary-cancelled look"))
+	must(t, c.Cancel(c.ctx, owner, cancelled))
+	c.startWorker()
+	for range 2 {
+		if _, err := c.Wait(c.ctx, owner, cancelled); !errors.Is(err, ErrCancelled) {
+			t.Errorf("Wait gave %v", err)
+		}
+		must(t, c.Recover(c.ctx))
+	}
+	c.wantFinished(stranded.ID, 1, 0)
+}
+
+func TestServersExample(t *testing.T) {
+	c := newCluster(t, nil)
+	bin := t.TempDir()
+	if out, err := exec.Command("go", "build", "-o", bin, "./example/...").CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, out)
+	}
+	model := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		delta := `{"tool_calls":[{"index":0,"id":"c","function":{"name":"work__send","arguments":"{\"key\":\"k\"}"}}]}`
+		if body, _ := io.ReadAll(r.Body); strings.Contains(string(body), "canary-result") {
+			delta = `{"content":"It is sent."}`
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		fmt.Fprintf(w, "data: {\"choices\":[{\"delta\":%s,\"finish_reason\":\"stop\"}]}\n\ndata: [DONE]\n\n", delta)
+	}))
+	defer model.Close()
+
+	worker := exec.Command(filepath.Join(bin, "worker"), "-model", "compatible:test", "-base-url", model.URL, "-server", c.serverURL)
+	user := exec.CommandContext(c.ctx, filepath.Join(bin, "client"), "Send it.")
+	worker.Env = append(os.Environ(), "DATABASE_URL="+os.Getenv("BELAY_TEST_POSTGRES"), "TEMPORAL_ADDRESS="+os.Getenv("BELAY_TEST_TEMPORAL"))
+	user.Env, user.Stdin = worker.Env, strings.NewReader("y\n")
+	c.start(worker)
+	if out, err := user.CombinedOutput(); err != nil || !strings.Contains(string(out), "It is sent.") {
+		t.Errorf("%v\n%s", err, out)
+	}
+}
