@@ -11,6 +11,7 @@ import (
 	"os"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/internal/term"
@@ -45,7 +46,7 @@ func Main() int {
 	defer cancel()
 	out := &output{file: os.Stdout, failed: cancel}
 	a := &app{term: term.New(os.Stdin, out.writer(), os.Stderr), stdin: os.Stdin}
-	a.atExit(a.term.Close)
+	a.atExit(a.closeTerminal)
 	defer a.watchSignals(cancel)()
 
 	err := a.execute(ctx, os.Args[1:])
@@ -71,6 +72,19 @@ func (a *app) cleanUp() {
 	a.mu.Unlock()
 	for _, f := range slices.Backward(cleanups) {
 		f()
+	}
+}
+
+// closeTerminal gives up on a terminal that a stuck write is holding.
+func (a *app) closeTerminal() {
+	closed := make(chan struct{})
+	go func() {
+		a.term.Close()
+		close(closed)
+	}()
+	select {
+	case <-closed:
+	case <-time.After(time.Second):
 	}
 }
 

@@ -40,7 +40,7 @@ func (a *app) build(ctx context.Context, s settings, opt view.Options) (*rig, er
 		return nil, errWithheld(flags)
 	}
 	r := &rig{app: a, settings: s}
-	opt.OpenURL, opt.Login = openBrowser, r.login
+	opt.OpenURL, opt.Login, opt.InputSchema = openBrowser, r.login, r.inputSchema
 	opt.Always = func(item agent.Pending) error { return a.saveApproval(r.servers.config, item.Server, item.Tool) }
 	r.view = view.New(a.term, opt)
 

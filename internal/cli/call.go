@@ -32,6 +32,7 @@ or other binary result is saved, and its path is printed.`,
 		Example: `  belay call files__read_file path=README.md --files .
   belay call tracker__label id=42 labels=bug labels=urgent
   belay call tracker__label --args '{"id": 42, "labels": ["bug"]}' --json`,
+		ValidArgsFunction: a.completeCall(&src),
 	}
 	cmd.Args = func(cmd *cobra.Command, args []string) error {
 		if len(args) > 1 && cmd.Flags().Changed("args") {

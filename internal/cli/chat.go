@@ -94,8 +94,7 @@ func (c *chat) converse(ctx context.Context, s settings, line string) error {
 // load builds the agent and starts its servers. After an error, nothing has changed.
 func (c *chat) load(ctx context.Context, s settings) error {
 	totals := func() []string { return c.meter.totals(c.rig.model.Info().Window) }
-	inputSchema := func(ctx context.Context, item agent.Pending) json.RawMessage { return c.rig.inputSchema(ctx, item) }
-	r, err := c.build(ctx, s, view.Options{Totals: totals, InputSchema: inputSchema})
+	r, err := c.build(ctx, s, view.Options{Totals: totals})
 	if err != nil {
 		return err
 	}

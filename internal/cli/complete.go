@@ -8,6 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/signature"
 	"github.com/belay-go/belay/internal/term"
 )
 
@@ -56,6 +57,34 @@ func (a *app) completeModels(src *sources) cobra.CompletionFunc {
 			names = cfg.files.ModelNames()
 		}
 		return offer(typed, names)
+	}
+}
+
+// completeCall offers the tools of the stored lists, and then their arguments.
+func (a *app) completeCall(src *sources) cobra.CompletionFunc {
+	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
+		// Cobra parses the flags twice when it completes, which repeats each --server.
+		once := *src
+		once.Servers = slices.Compact(slices.Sorted(slices.Values(src.Servers)))
+		s, err := silent().connect(cmd.Context(), once, hubOptions{noSignIn: true})
+		if err != nil {
+			return offer(typed, nil)
+		}
+		var words []string
+		for _, spec := range s.Stored(cmd.Context()).Tools {
+			if len(args) == 0 {
+				words = append(words, spec.Name)
+			} else if spec.Name == args[0] {
+				for _, name := range signature.Names(spec.InputSchema) {
+					words = append(words, name+"=")
+				}
+			}
+		}
+		words, directive := offer(typed, words)
+		if len(args) > 0 {
+			directive |= cobra.ShellCompDirectiveNoSpace
+		}
+		return words, directive
 	}
 }
 

@@ -37,6 +37,9 @@ func (a *app) connect(ctx context.Context, src sources, opt hubOptions) (*server
 	if err := addFilesServer(cfg, src); err != nil {
 		return nil, err
 	}
+	if opt.view != nil { // a run: the config's one warning speaks for all of a project's servers
+		cfg.Servers = slices.DeleteFunc(cfg.Servers, func(s mcphub.Server) bool { return errors.Is(s.Unusable, errUntrusted) && !s.Required })
+	}
 	named := slices.Clone(src.Only)
 	for _, flag := range src.Servers {
 		name, address, _ := strings.Cut(flag, "=")
@@ -87,10 +90,7 @@ func (a *app) newHub(cfg mcphub.Config, v *view.View) (*mcphub.Hub, error) {
 	if err != nil {
 		return nil, usageError{err}
 	}
-	a.atExit(func() {
-		hub.Close()
-		v.Servers(nil)
-	})
+	a.atExit(func() { hub.Close() })
 	return hub, nil
 }
 

@@ -38,15 +38,10 @@ func (a *app) printContent(stem string, content []tool.Content, dir string) erro
 	return errors.Join(failures...)
 }
 
-// printText prints a server's text, which only a file gets byte for byte: a
-// pipe often ends at a terminal too.
+// printText prints a server's text. Off a terminal, output does the guarding.
 func (a *app) printText(text string) {
-	if info, err := os.Stdout.Stat(); err != nil || !info.Mode().IsRegular() {
-		lines := strings.Split(text, "\r\n")
-		for i, line := range lines {
-			lines[i] = term.Escape(line)
-		}
-		text = strings.Join(lines, "\r\n")
+	if a.term.Out.IsTerminal() {
+		text = term.Escape(text)
 	}
 	if text != "" && !strings.HasSuffix(text, "\n") {
 		text += "\n"

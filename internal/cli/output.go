@@ -5,10 +5,14 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"sync/atomic"
 	"syscall"
+	"unicode"
 
 	xterm "golang.org/x/term"
+
+	"github.com/belay-go/belay/internal/term"
 )
 
 // An output is standard output. Its first failed write stops the command, so
@@ -16,16 +20,36 @@ import (
 type output struct {
 	file   *os.File
 	failed func()
+	piped  bool
 	err    atomic.Pointer[error]
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	n, err := o.file.Write(p)
-	if err != nil {
+	text := string(p)
+	if o.piped {
+		text = disarm(text)
+	}
+	if _, err := o.file.WriteString(text); err != nil {
 		o.err.CompareAndSwap(nil, &err)
 		o.failed()
+		return 0, err
 	}
-	return n, err
+	return len(p), nil
+}
+
+// disarm escapes control characters, but not line ends and tabs. Only a file
+// gets text byte for byte: a pipe often ends at a terminal.
+func disarm(text string) string {
+	var b strings.Builder
+	b.Grow(len(text))
+	for i, r := range text {
+		if unicode.IsControl(r) && r != '\n' && r != '\t' && !strings.HasPrefix(text[i:], "\r\n") {
+			b.WriteString(term.EscapeLine(string(r)))
+		} else {
+			b.WriteRune(r)
+		}
+	}
+	return b.String()
 }
 
 // writer returns o, or the bare file if it is a terminal, whose end is a SIGHUP.
@@ -33,6 +57,8 @@ func (o *output) writer() io.Writer {
 	if xterm.IsTerminal(int(o.file.Fd())) {
 		return o.file
 	}
+	info, err := o.file.Stat()
+	o.piped = err != nil || !info.Mode().IsRegular()
 	return o
 }
 

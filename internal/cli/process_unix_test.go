@@ -147,7 +147,11 @@ func TestP28SecondSignalStillStopsTheServers(t *testing.T) {
 	if _, err := reader.Read(make([]byte, 1)); err != nil {
 		t.Fatal(err)
 	}
-	go eventually(func() bool { return p.Process.Signal(syscall.SIGTERM) != nil })
+	go func() {
+		if !eventually(func() bool { return p.Process.Signal(syscall.SIGTERM) != nil }) {
+			_ = p.Process.Kill()
+		}
+	}()
 	p.exits(exitInterrupted)
 	w.awaitChildsEnd()
 }
