@@ -55,13 +55,17 @@ func parseExample(example string) error {
 }
 
 func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
-	manual, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", "cli.md"))
-	if err != nil {
-		t.Fatal(err)
+	var manual []byte
+	for _, name := range []string{"cli.md", "config.md"} {
+		page, err := os.ReadFile(filepath.Join(testenv.Root(t), "docs", name))
+		if err != nil {
+			t.Fatal(err)
+		}
+		manual = append(manual, page...)
 	}
 	need := func(text string) {
 		if !strings.Contains(string(manual), text) {
-			t.Errorf("docs/cli.md lacks %q", text)
+			t.Errorf("the manual lacks %q", text)
 		}
 	}
 	eachCommand(silent().rootCommand(), func(cmd *cobra.Command) {
