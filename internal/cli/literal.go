@@ -27,7 +27,7 @@ func credentialsIn(typed string) (found []string) {
 
 	unquoted := strings.NewReplacer(`"`, "", "'", "", "{", " ", "}", " ").Replace(literal)
 	announced := false // by the word before, as in "--token VALUE"
-	for _, word := range strings.Fields(unquoted) {
+	for word := range strings.FieldsSeq(unquoted) {
 		if strings.EqualFold(word, "Bearer") || strings.EqualFold(word, "Basic") {
 			announced = true
 			continue

@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"fmt"
 	"os"
 	"path/filepath"
 	"runtime"
@@ -23,18 +22,6 @@ func statePath(elem ...string) (string, error) {
 		return "", err
 	}
 	return filepath.Join(dir, filepath.Join(elem...)), nil
-}
-
-// makeStateDir creates the state folder, or one inside it, for the owner alone.
-func makeStateDir(elem ...string) (string, error) {
-	dir, err := statePath(elem...)
-	if err != nil {
-		return "", err
-	}
-	if err := os.MkdirAll(dir, 0o700); err != nil {
-		return "", fmt.Errorf("cannot create belay's state folder: %w; set BELAY_HOME to a folder you can write to", err)
-	}
-	return dir, nil
 }
 
 func belayDir(platform func() (string, error)) (string, error) {
