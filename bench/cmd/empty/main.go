@@ -1,0 +1,4 @@
+// Empty is the least that a Go program can take to start.
+package main
+
+func main() {}
