@@ -24,11 +24,11 @@ type runner struct{ WorkerConfig }
 func (r *runner) activity(ctx context.Context, s step) (outcome, error) {
 	runCtx, interrupt := context.WithCancelCause(context.WithoutCancel(ctx))
 	h := &handover{interrupt: interrupt}
-	ended := make(chan struct{})
+	over := make(chan struct{})
 	var watching sync.WaitGroup
-	watching.Go(func() { r.watch(ctx, h, ended) })
+	watching.Go(func() { r.watch(ctx, h, over) })
 	out, err := r.advance(runCtx, s, h)
-	close(ended)
+	close(over)
 	watching.Wait()
 	interrupt(nil)
 
@@ -57,30 +57,25 @@ func retrySoon(kind string, why error) error {
 
 // watch sends heartbeats, and ends the run when it should not go on here. Only
 // a cancelled workflow cuts calls short at once: losing touch with Temporal does not.
-func (r *runner) watch(ctx context.Context, h *handover, ended <-chan struct{}) {
+func (r *runner) watch(ctx context.Context, h *handover, over <-chan struct{}) {
 	beat := time.NewTicker(heartbeatEvery)
 	defer beat.Stop()
 	stopping, dropped := activity.GetWorkerStopChannel(ctx), ctx.Done()
 	var tooLate <-chan time.Time
-	handOver := func() {
-		if h.begin(); tooLate == nil {
-			tooLate = time.After(r.StopTimeout)
-		}
-	}
 	for {
 		select {
-		case <-ended:
+		case <-over:
 			return
 		case <-beat.C:
-			activity.RecordHeartbeat(ctx)
+			activity.RecordHeartbeat(context.WithoutCancel(ctx))
 		case <-stopping:
-			stopping = nil
-			handOver()
+			stopping, tooLate = nil, time.After(r.StopTimeout)
+			h.begin()
 		case <-dropped:
 			if dropped = nil; temporal.IsCanceledError(context.Cause(ctx)) {
 				h.interrupt(errCancelled)
 			}
-			handOver()
+			h.begin()
 		case <-tooLate:
 			h.interrupt(errHandover)
 		}

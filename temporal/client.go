@@ -213,20 +213,24 @@ func (c *Client) Recover(ctx context.Context) error {
 		return err
 	}
 	for _, info := range infos {
-		described, err := c.cfg.Temporal.DescribeWorkflowExecution(ctx, workflowID(info.ID), "")
+		latest, err := c.cfg.Temporal.DescribeWorkflow(ctx, workflowID(info.ID), "")
 		if err != nil && !noWorkflow(err) {
 			return err
 		}
-		latest := described.GetWorkflowExecutionInfo()
-		stopped := latest.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_CANCELED || latest.GetStatus() == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED
-		if stopped && latest.GetCloseTime().AsTime().After(info.Updated) {
-			continue // somebody stopped it on purpose
+		if err == nil && stoppedAfter(latest, info.Updated) {
+			continue
 		}
 		if err := c.wake(ctx, info); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+// stoppedAfter reports whether somebody ended the workflow on purpose, later than t.
+func stoppedAfter(w *client.WorkflowExecutionDescription, t time.Time) bool {
+	stopped := w.Status == enums.WORKFLOW_EXECUTION_STATUS_CANCELED || w.Status == enums.WORKFLOW_EXECUTION_STATUS_TERMINATED
+	return stopped && w.WorkflowCloseTime != nil && w.WorkflowCloseTime.After(t)
 }
 
 func (c *Client) info(ctx context.Context, owner, session string) (agent.SessionInfo, error) {

@@ -85,7 +85,7 @@ func (b *bench) approveAfter(d time.Duration) {
 }
 
 func (b *bench) run(input int, want agent.Status) {
-	b.T.Helper()
+	b.Helper()
 	b.ExecuteWorkflow(workflowName, progress{Session: "s", Input: input})
 	var got agent.Status
 	if err := b.GetWorkflowResult(&got); err != nil || got != want {
