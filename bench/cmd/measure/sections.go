@@ -149,6 +149,9 @@ func (r *rig) scale(t *table) {
 		}},
 	} {
 		s := r.compare(r.rounds, c.at(10), c.at(1))
+		if s[0].printed > 0 { // the program's own CPU time, without its children's
+			s[0].cpu, s[1].cpu = s[0].printed/1e6, s[1].printed/1e6
+		}
 		t.target(c.what+", CPU", s[0].cpu, s[1].cpu, "ms", 10)
 		t.target(c.what+", peak memory", s[0].peakMiB, s[1].peakMiB, "MiB", 10)
 	}
