@@ -68,7 +68,8 @@ func TestLinksLeadSomewhere(t *testing.T) {
 		if strings.HasPrefix(path, "docs/") && !strings.Contains(pages["README.md"], "("+path+")") {
 			t.Errorf("the README does not list %s", path)
 		}
-		for _, m := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(page, -1) {
+		prose := regexp.MustCompile("(?s)```.*?```").ReplaceAllString(page, "")
+		for _, m := range regexp.MustCompile(`\]\(([^):#]*)(?:#([^)]*))?\)`).FindAllStringSubmatch(prose, -1) {
 			target := path
 			if m[1] != "" {
 				target = filepath.ToSlash(filepath.Join(filepath.Dir(path), m[1]))
