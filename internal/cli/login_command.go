@@ -24,8 +24,8 @@ address that it ends at. The token goes to the system keychain, or to a file
 that only you can read if there is none or BELAY_CREDENTIALS=file.`,
 		Example: `  belay login notes
   belay login notes --no-browser`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServers(&src),
+		Args:              exactArgs("SERVER"),
+		ValidArgsFunction: firstArg(a.completeServers(&src)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := a.remoteServer(cmd.Context(), src, args[0])
 			if err != nil {
@@ -63,8 +63,8 @@ func (a *app) logoutCommand() *cobra.Command {
 		Use:               "logout SERVER",
 		Short:             "Revoke and forget a server's OAuth tokens",
 		Example:           `  belay logout notes`,
-		Args:              cobra.ExactArgs(1),
-		ValidArgsFunction: a.completeServers(&src),
+		Args:              exactArgs("SERVER"),
+		ValidArgsFunction: firstArg(a.completeServers(&src)),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			server, err := a.remoteServer(cmd.Context(), src, args[0])
 			if err != nil {

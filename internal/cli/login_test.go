@@ -123,7 +123,7 @@ func TestP43LoginTakesAPastedRedirect(t *testing.T) {
 func TestLoginRefusesBadUsage(t *testing.T) {
 	u := newSignInUser(t)
 	for args, text := range map[string]string{
-		"login":       "accepts 1 arg",
+		"login":       "SERVER",
 		"logout nope": `no server named "nope"`,
 		"login https://mcp.example.test/?key=canary": "not a URL",
 		"login local --server local=testserver":      "is a local command",
