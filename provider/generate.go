@@ -80,6 +80,9 @@ func (g *generation) run(ctx context.Context, res *llm.Response) (*wire.Reply, e
 		if failure.Status == http.StatusBadRequest && anthropic.RejectsThinking(failure.Message) && p.DropReasoning() {
 			continue
 		}
+		if p.HasFiles() {
+			failure.BlameFiles()
+		}
 		if retries >= g.retries || !mayRetry(p.Req, failure) {
 			return nil, err
 		}
@@ -145,6 +148,8 @@ func (m *model) explain(err error, req *llm.Request, s *secrets) error {
 		advice = "check " + m.endpoint.keySource
 	case errors.Is(f.Kind, llm.ErrQuota):
 		advice = "check the account's billing"
+	case f.OfFile:
+		advice = `to go on with notes in place of images and PDFs, give the model "vision": false under "models" in the config (in Go, NoVision)`
 	case f.Status == http.StatusNotFound:
 		advice = fmt.Sprintf("check the model id %q and the base URL", m.info.ID)
 	case f.RetryAfter >= time.Second:

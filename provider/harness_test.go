@@ -396,9 +396,10 @@ func lacks(t *testing.T, text string, unwanted ...string) {
 	}
 }
 
+// failsWith takes a nil kind for any error.
 func failsWith(t *testing.T, err, kind error, words ...string) {
 	t.Helper()
-	if !errors.Is(err, kind) {
+	if err == nil || kind != nil && !errors.Is(err, kind) {
 		t.Fatalf("error = %v, want %v", err, kind)
 	}
 	contains(t, err.Error(), words...)

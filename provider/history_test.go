@@ -62,7 +62,7 @@ func TestP12FilesInResults(t *testing.T) {
 	contains(t, f.send(returning(false, tool.Content{File: &tool.File{MediaType: "image/jpeg", Data: dot.Data}})).Raw, `"media_type":"image/png"`)
 	for file, want := range map[*tool.File]string{
 		picture(1, 8000): "image", picture(1, 8001): "text", {MediaType: "image/png"}: "text",
-		{MediaType: "image/png", Data: make([]byte, 4<<20)}: "text",
+		padded(3 << 20): "image", padded(4 << 20): "text",
 	} {
 		equal(t, "block", f.send(returning(false, tool.Content{File: file})).Get("messages.2.content.0.content.0.type").Str, want)
 	}
@@ -77,7 +77,7 @@ func attaching(files ...*tool.File) *llm.Message {
 }
 
 func TestOversizedFilesBecomeNotes(t *testing.T) {
-	big := make([]byte, 23<<20)
+	big := padded(23 << 20).Data
 	forEach(t, func(t *testing.T, a api) {
 		m := attaching(&tool.File{MediaType: "image/png", Data: big}, &tool.File{MediaType: "application/pdf", Data: big})
 		equal(t, "notes", strings.Count(a.fake(t).send(&llm.Request{Messages: []*llm.Message{m}}).Raw, "24117248 bytes"), 2)

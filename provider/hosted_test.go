@@ -3,6 +3,7 @@ package provider
 import (
 	"encoding/json"
 	"fmt"
+	"strings"
 	"testing"
 
 	"github.com/belay-go/belay/llm"
@@ -258,4 +259,35 @@ func TestP57TheProviderIsTheOneConnecting(t *testing.T) {
 			lacks(t, err.Error(), `"other"`)
 		}
 	}, hosting...)
+}
+
+// Anthropic rejects a call of its own that has no result, unless it can still finish it.
+func TestAbandonedHostedCallsAreNotReplayed(t *testing.T) {
+	paused := func(blocks ...obj) reply {
+		return reply{body: toJSON(obj{"type": "message", "stop_reason": "pause_turn", "content": blocks})}
+	}
+	for use, result := range map[string]string{"server_tool_use": "tool_search_tool_result", "mcp_tool_use": "mcp_tool_result"} {
+		start := func(id string) obj {
+			return obj{"type": use, "id": id, "name": "ask", "server_name": "wiki", "input": obj{}}
+		}
+		end := func(id string) obj { return obj{"type": result, "tool_use_id": id} }
+		for name, c := range map[string]struct {
+			turns            []reply
+			goingOn, spokeTo int // calls that are replayed
+		}{
+			"abandoned":            {[]reply{paused(start("a"))}, 1, 0},
+			"finished":             {[]reply{paused(start("a")), paused(end("a"))}, 1, 1},
+			"the second abandoned": {[]reply{paused(start("a")), paused(end("a"), start("b"))}, 2, 0},
+		} {
+			f, req := anthropicAPI.fake(t, c.turns...), hosted(wiki)
+			req.HostedSearch, req.Memo = true, &llm.Memo{}
+			for range c.turns {
+				res := f.ask(req)
+				req.Messages = append(req.Messages, res.Message)
+			}
+			equal(t, name+", going on: "+use, strings.Count(f.send(req).Raw, use), c.goingOn)
+			req.Messages = append(req.Messages, user("never mind"))
+			equal(t, name+", spoken to: "+use, strings.Count(f.send(req).Raw, use), c.spokeTo)
+		}
+	}
 }

@@ -63,6 +63,7 @@ func TestP51CredentialsNeverComeBack(t *testing.T) {
 			res := f.step(req)
 			lacks(t, toJSON(res)+joined[llm.DeltaText]+f.send(req).Raw+fmt.Sprintf("%v %+v %#v", f.Model, f.Model, f.Model), "canary")
 			equal(t, "masks", strings.Count(res.Message.Text(), "[redacted]"), 4)
+			lacks(t, joined[llm.DeltaText], testKey[:2])
 			lacks(t, f.Model.(*model).Mask(echo), "canary")
 		}
 
@@ -85,7 +86,7 @@ func TestP51CredentialsNeverComeBack(t *testing.T) {
 func TestTextThatOnlyStartsLikeAKeyIsKept(t *testing.T) {
 	req, _, deltas := watch()
 	anthropicAPI.fake(t, anthropicAPI.reply(says("cats", " sk-can", "not", " sk-cana"))).ask(req)
-	equal(t, "deltas", strings.Join(*deltas, "|"), "cats| |sk-cannot| |sk-cana")
+	equal(t, "deltas", strings.Join(*deltas, "|"), "cat|s |sk-cannot| |sk-cana")
 }
 
 func TestRedirectsStayWithTheOrigin(t *testing.T) {

@@ -32,7 +32,7 @@ type model struct {
 	catalogues wire.Catalogues
 }
 
-func newModel(v vendor, id string, cfg Config) (*model, error) {
+func newModel(v vendor, id string, cfg Config) (llm.Model, error) {
 	if v.name == nameGemini {
 		id = strings.TrimPrefix(id, "models/")
 	}
@@ -57,7 +57,7 @@ func newModel(v vendor, id string, cfg Config) (*model, error) {
 
 	l := lookup(v.name, id)
 	if cfg.NoVision || l.textOnly() {
-		m.format.Rules().MediaTypes, m.hosting.Rules().MediaTypes = nil, nil
+		m.format.Rules().Files.MediaTypes, m.hosting.Rules().Files.MediaTypes = nil, nil
 	}
 	window := cmp.Or(cfg.Window, l.window)
 	m.info = llm.Info{

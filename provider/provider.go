@@ -17,13 +17,8 @@ import (
 	"github.com/belay-go/belay/secret"
 )
 
-var (
-	// ErrConfig is wrapped by every error of [New].
-	ErrConfig = errors.New("invalid model configuration")
-
-	// ErrNoKey reports that an API key is needed and none is set.
-	ErrNoKey = errors.New("no API key")
-)
+// ErrNoKey reports that an API key is needed and none is set.
+var ErrNoKey = errors.New("no API key")
 
 // Config adjusts a model. The zero Config is ready to use.
 type Config struct {
@@ -76,18 +71,10 @@ type Config struct {
 func New(id string, cfg Config) (llm.Model, error) {
 	v, id, err := resolve(strings.TrimSpace(id), &cfg)
 	if err != nil {
-		return nil, configError{err}
+		return nil, err
 	}
-	m, err := newModel(v, id, cfg)
-	if err != nil {
-		return nil, configError{err}
-	}
-	return m, nil
+	return newModel(v, id, cfg)
 }
-
-type configError struct{ error }
-
-func (e configError) Unwrap() []error { return []error{ErrConfig, e.error} }
 
 // The providers, as [llm.Info] names them.
 const (

@@ -62,7 +62,7 @@ func TestBadConfigurationSaysWhatToDo(t *testing.T) {
 		{"gpt-4o", Config{APIKey: key, Price: &llm.Price{Input: math.NaN()}}, "price"},
 	} {
 		_, err := New(c.id, c.cfg)
-		failsWith(t, err, ErrConfig, c.want)
+		failsWith(t, err, nil, c.want)
 		lacks(t, err.Error(), "canary")
 	}
 }
@@ -73,7 +73,7 @@ func TestKeysAndAddressesComeFromTheEnvironment(t *testing.T) {
 	failsWith(t, err, ErrNoKey, "ANTHROPIC_API_KEY", "OPENAI_API_KEY", "GEMINI_API_KEY", "FIREWORKS_API_KEY", "--model compatible:")
 	_, err = New("gemini-4-neon", Config{})
 	failsWith(t, err, ErrNoKey, "GOOGLE_API_KEY or GEMINI_API_KEY")
-	failsWith(t, err, ErrConfig)
+	failsWith(t, err, nil)
 
 	for _, c := range [][3]string{
 		{"FIREWORKS_API_KEY", "fireworks", "Authorization"},
@@ -96,7 +96,7 @@ func TestKeysAndAddressesComeFromTheEnvironment(t *testing.T) {
 	equal(t, "another provider's key", m.(*model).endpoint.header.Get("Authorization"), "")
 	t.Setenv("OPENAI_BASE_URL", "nonsense")
 	_, err = New("gpt-4o", Config{})
-	failsWith(t, err, ErrConfig, "OPENAI_BASE_URL")
+	failsWith(t, err, nil, "OPENAI_BASE_URL")
 }
 
 func TestAddresses(t *testing.T) {

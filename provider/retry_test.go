@@ -45,6 +45,10 @@ func TestErrorsHaveKinds(t *testing.T) {
 	}
 	_, err := openaiAPI.fake(t, reply{body: sse(`{"type":"response.failed","response":{"error":{"code":"context_length_exceeded"}}}`)}).try(&llm.Request{})
 	failsWith(t, err, llm.ErrContextWindow)
+	for _, code := range []string{"invalid_image", "image_too_large", "bio_policy", "data_residency_mismatch"} {
+		_, err := openaiAPI.fakeWith(t, once, reply{body: sse(obj{"type": "response.failed", "response": obj{"error": obj{"code": code}}})}).try(&llm.Request{})
+		failsWith(t, err, llm.ErrBadRequest)
+	}
 }
 
 func TestWhatIsRetried(t *testing.T) {

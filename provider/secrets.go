@@ -111,18 +111,14 @@ func (s *secrets) maskResponse(res *llm.Response) {
 	}
 }
 
-// Text that ends with fewer of a credential's first bytes than this is shown at
-// once, since that is nearly always chance. The rest would still be masked.
-const minHeld = 4
-
 // A deltaWriter masks the pieces of a turn, across their boundaries.
 type deltaWriter struct {
 	secrets *secrets
 	onDelta func(llm.Delta)
 
-	kind        llm.DeltaKind
-	shown, held string // together, what may be the start of a credential
-	started     bool
+	kind    llm.DeltaKind
+	held    string // may be the start of a credential
+	started bool
 }
 
 func (w *deltaWriter) write(kind llm.DeltaKind, piece string) {
@@ -130,21 +126,13 @@ func (w *deltaWriter) write(kind llm.DeltaKind, piece string) {
 		w.flush()
 		w.kind = kind
 	}
-	text := w.secrets.mask(w.shown + w.held + piece)
-	from := 0
-	for from < min(len(w.shown), len(text)) && text[from] == w.shown[from] {
-		from++
-	}
-	open := len(text)
+	text := w.secrets.mask(w.held + piece)
+	end := len(text)
 	for _, value := range w.secrets.values {
-		open = min(open, len(text)-wire.Overlap(text, value))
+		end = min(end, len(text)-wire.Overlap(text, value))
 	}
-	to := len(text)
-	if to-open >= minHeld {
-		to = max(from, open)
-	}
-	w.shown, w.held = text[open:to], text[to:]
-	w.send(text[from:to])
+	w.held = text[end:]
+	w.send(text[:end])
 }
 
 func (w *deltaWriter) send(text string) {
@@ -156,7 +144,7 @@ func (w *deltaWriter) send(text string) {
 
 func (w *deltaWriter) flush() {
 	w.send(w.held)
-	w.shown, w.held = "", ""
+	w.held = ""
 }
 
 // retry voids the pieces so far.
@@ -164,5 +152,5 @@ func (w *deltaWriter) retry(why error) {
 	if w.started {
 		w.onDelta(llm.Delta{Kind: llm.DeltaRetry, Text: why.Error()})
 	}
-	w.shown, w.held, w.started = "", "", false
+	w.held, w.started = "", false
 }

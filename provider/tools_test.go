@@ -98,9 +98,9 @@ func TestCheckTools(t *testing.T) {
 	var got []string
 	for _, n := range CheckTools([]llm.Tool{addTool, toolOf("odata", `{"type":"object","properties":{"$top":{"const":1}}}`)}) {
 		got = append(got, fmt.Sprint(n.Provider, " ", n.Tool, " ", n.Refused))
-		contains(t, n.Reason, pick(n.Refused, "$top", "enum"))
+		contains(t, n.Reason, pick(n.Provider == "anthropic", "$top", "enum"))
 	}
-	equal(t, "notes", strings.Join(got, ", "), "anthropic odata true, gemini odata false")
+	equal(t, "notes", strings.Join(got, ", "), "anthropic odata false, gemini odata false")
 }
 
 const answerSchema = `{"type":"object","properties":{"why":{"type":"string","minLength":3},"n":{"$ref":"#/$defs/n"}},"required":["why","n"],"$defs":{"n":{"type":"integer"}}}`
@@ -229,4 +229,20 @@ func TestDeferralElsewhereSendsWhatWasFound(t *testing.T) {
 		warnings, _ := f.Check(&llm.Request{Tools: tools})
 		contains(t, fmt.Sprint(warnings), "tool search")
 	}, openaiAPI.with("gpt-4o"), geminiAPI, fireworksAPI, compatibleAPI)
+}
+
+func TestAnthropicParametersAreRenamedAndRestored(t *testing.T) {
+	long := strings.Repeat("x", 70)
+	list := toolOf("list", `{"type":"object","required":["$top"],"properties":{"$top":{"type":"integer"},"_top":{},
+		"ids[]":{"$ref":"#/properties/$top"},"`+long+`":{},"`+long+`y":{}}}`)
+	f := anthropicAPI.fake(t, anthropicAPI.reply(turn{calls: []call{
+		{"c1", "list", `{"_top_2":5,"_top":{"ids__":1},"ids__":12345678901234567890}`}, {"c2", "list", `{"_top_2":1,"$top":2}`}}}))
+	req := &llm.Request{Tools: []llm.Tool{list}}
+	made := calls(f.step(req).Message, llm.PartCall)
+	sameJSON(t, f.last().Get("tools.0.input_schema.[properties.@keys,required,properties.ids__.type]"),
+		`[["_top_2","_top","ids__","`+long[:60]+`","`+long[:60]+`_2"],["_top_2"],"integer"]`)
+	contains(t, f.last().Get("tools.0.description").Str, `"$top" is spelt "_top_2"`)
+	equal(t, "arguments", string(made[0].Arguments), `{"$top":5,"_top":{"ids__":1},"ids[]":12345678901234567890}`)
+	equal(t, "arguments with both spellings", string(made[1].Arguments), `{"_top_2":1,"$top":2}`)
+	equal(t, "the replayed call", f.send(req).Get("messages.1.content.0.input._top_2").Int(), 5)
 }

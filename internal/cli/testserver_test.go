@@ -15,7 +15,8 @@ import (
 )
 
 const (
-	testPNG = "\x89PNG\r\n\x1a\nnot much of a picture"
+	testPNG = "\x89PNG\r\n\x1a\n\x00\x00\x00\x0dIHDR\x00\x00\x00\x01\x00\x00\x00\x01\x08\x02\x00\x00\x00\x90\x77\x53\xde" +
+		"not much of a picture"
 	// steering would erase the line that it is on, were it not escaped.
 	steering = "before\r\x1b[2K\u009b2Kafter"
 )

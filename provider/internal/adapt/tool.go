@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 )
@@ -25,6 +24,8 @@ type Parameters struct {
 	Schema  json.RawMessage
 	Rule    string   // what the schema no longer says, for the tool's description
 	Changes []string // what was rewritten, for the tool's author
+
+	Originals map[string]string // the names of renamed parameters, by their new ones
 }
 
 // Tool adapts a tool's input schema, or returns why it cannot be sent.
@@ -39,10 +40,12 @@ func Tool(raw json.RawMessage, d Dialect) (Parameters, error) {
 	}
 	reshape := root.has("$ref") || slices.ContainsFunc(root, isRule)
 
+	renames := func() bool { return d == Anthropic && slices.ContainsFunc(root.object("properties"), needsRenaming) }
+
 	refs := resolver{root: root}
 	switch {
 	case !bytes.Contains(raw, []byte("$ref")):
-	case reshape || d == Gemini: // reshaping moves what pointers name
+	case reshape || renames() || d == Gemini: // the first two move what pointers name
 		root = refs.inline(root)
 		p.note(refs.copied > 0, "references are replaced by copies")
 		p.note(refs.cut, "a recursive, remote or broken reference is cut short")
@@ -67,10 +70,8 @@ func Tool(raw json.RawMessage, d Dialect) (Parameters, error) {
 	if root.has("required") && root.list("required") == nil {
 		root = root.without("required")
 	}
-	for _, m := range root.object("properties") {
-		if d == Anthropic && !anthropicKey(m.key) {
-			return Parameters{}, fmt.Errorf("its parameter %.80q is not 1 to 64 letters, digits, '_', '.' or '-'", m.key)
-		}
+	if renames() {
+		root = p.rename(root)
 	}
 	root = root.rewrite(func(o object) object {
 		if o.allows("array") && !o.has("items") && (d == OpenAI || d == Gemini) {
@@ -90,11 +91,6 @@ func (p *Parameters) note(happened bool, change string) {
 	if happened && !slices.Contains(p.Changes, change) {
 		p.Changes = append(p.Changes, change)
 	}
-}
-
-func anthropicKey(key string) bool {
-	const legal = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_.-"
-	return key != "" && len(key) <= 64 && strings.Trim(key, legal) == ""
 }
 
 func forGemini(o object, p *Parameters) object {

@@ -11,6 +11,7 @@ import (
 )
 
 type decoder struct {
+	tools   *wire.Catalogue
 	reply   *wire.Reply
 	blocks  []*block
 	byIndex map[int64]*block
@@ -25,8 +26,8 @@ type block struct {
 	citations              []any
 }
 
-func (f *format) Decoder(_ *wire.Prompt, r *wire.Reply) wire.Decoder {
-	return &decoder{reply: r, byIndex: map[int64]*block{}}
+func (f *format) Decoder(p *wire.Prompt, r *wire.Reply) wire.Decoder {
+	return &decoder{tools: p.Catalogue, reply: r, byIndex: map[int64]*block{}}
 }
 
 func (d *decoder) Event(e gjson.Result) (bool, error) {
@@ -184,7 +185,9 @@ func (d *decoder) close(b *block) obj {
 		}
 		item["thinking"], item["signature"] = b.text.String(), b.signature.String()
 	case "tool_use":
-		item["name"] = wire.LegalName(call(llm.PartCall).Name)
+		c := call(llm.PartCall)
+		item["name"] = wire.LegalName(c.Name)
+		d.tools.Restore(c)
 	case "mcp_tool_use":
 		call(llm.PartHostedCall).Server = b.start.Get("server_name").Str
 	case "mcp_tool_result":

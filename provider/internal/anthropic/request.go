@@ -29,9 +29,13 @@ type format struct {
 func New(model string, cache bool) wire.Format {
 	f := &format{model, cache, wire.Rules{
 		Replay: "anthropic", Dialect: adapt.Anthropic, MaxTools: 10_000, Deferral: wire.ByResult,
-		MediaTypes:      []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF},
-		MaxImageSize:    5 << 20 / 4 * 3, // 5 MiB once encoded
-		MaxImageSide:    8000,
+		Files: wire.FileRules{
+			MediaTypes:   []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF},
+			MaxImageSize: 5 << 20 / 4 * 3, // 5 MiB once encoded
+			MaxTotal:     22 << 20,        // a request may have 32 MB
+			MaxCount:     100, MaxSide: 8000, Many: 20, MaxSideOfMany: 2000,
+		},
+		SearchStep:      searchStep,
 		SchemaWithTools: true, BindsReasoning: true,
 	}}
 	if strings.HasPrefix(model, "claude-3") {
@@ -104,10 +108,20 @@ func (f *format) Replayable(p *wire.Prompt, block gjson.Result) bool {
 		return p.Hosts(block.Get("server_name").Str)
 	case "mcp_tool_listing":
 		return p.Hosts(block.Get("mcp_server_name").Str)
-	case "tool_search_tool_result":
+	case "server_tool_use", "tool_search_tool_result":
 		return p.Req.HostedSearch
 	}
 	return true
+}
+
+func searchStep(block gjson.Result) (starts, ends string) {
+	switch block.Get("type").Str {
+	case "server_tool_use":
+		return block.Get("id").Str, ""
+	case "tool_search_tool_result":
+		return "", block.Get("tool_use_id").Str
+	}
+	return "", ""
 }
 
 func (f *format) Encode(p *wire.Prompt, t *wire.Turn) []any {

@@ -26,7 +26,7 @@ type format struct {
 func Fireworks(model string) wire.Format {
 	return &format{model: model, limitKey: "max_tokens", closed: true, rules: wire.Rules{
 		Replay: "fireworks", MaxTools: 128, SchemaUnseen: true,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/gif"}, MaxImageSize: 7 << 20,
+		Files: wire.FireworksFiles(),
 	}}
 }
 
@@ -34,7 +34,7 @@ func Fireworks(model string) wire.Format {
 func Compatible(model, host string) wire.Format {
 	f := &format{model: model, limitKey: "max_tokens", rules: wire.Rules{
 		Replay: "compatible/" + host + "/" + model, MaxTools: 128, SchemaUnseen: true,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF},
+		Files: wire.FileRules{MediaTypes: []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF}},
 	}}
 	// OpenAI's reasoning models reject max_tokens, wherever they are served.
 	var gpt, o int

@@ -155,7 +155,8 @@ func (d *decoder) stop() error {
 		r.Stop = llm.StopLength
 	case "CONTINUATION":
 		r.Stop, r.Continuation = llm.StopLength, d.token
-	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE", "IMAGE_SAFETY":
+	case "SAFETY", "RECITATION", "BLOCKLIST", "PROHIBITED_CONTENT", "SPII", "LANGUAGE",
+		"IMAGE_SAFETY", "IMAGE_PROHIBITED_CONTENT", "IMAGE_RECITATION":
 		r.Stop, r.Detail = llm.StopRefusal, why
 	case "MALFORMED_FUNCTION_CALL", "MALFORMED_RESPONSE", "UNEXPECTED_TOOL_CALL":
 		return wire.BadReply(why)

@@ -31,7 +31,7 @@ func New(model string) wire.Format {
 	_, _ = fmt.Sscanf(model, "gemini-%d", &major) // zero for an alias such as gemini-flash-latest
 	f := &format{model: model, legacy: major == 1 || major == 2, rules: wire.Rules{
 		Replay: "gemini", Dialect: adapt.Gemini, MaxTools: 512, SchemaWithTools: major == 3,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/webp", "image/heic", "image/heif", wire.PDF},
+		Files: wire.FileRules{MediaTypes: []string{"image/jpeg", "image/png", "image/webp", "image/heic", "image/heif", wire.PDF}},
 	}}
 	if f.legacy { // its calls lack the signatures that later models demand
 		f.rules.Replay = "gemini-2"

@@ -32,7 +32,7 @@ func OpenAI(model string) wire.Format {
 	_, _ = fmt.Sscanf(model, "gpt-%d.%d", &major, &minor) // what is absent stays zero
 	f := &format{model: model, reasons: major == 0 || major >= 5, rules: wire.Rules{
 		Replay: "openai", Dialect: adapt.OpenAI, MaxTools: 128, SchemaWithTools: true,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF},
+		Files: wire.FileRules{MediaTypes: []string{"image/jpeg", "image/png", "image/gif", "image/webp", wire.PDF}},
 	}}
 	if (major > 5 || major == 5 && minor >= 4) && !strings.Contains(model, "nano") {
 		f.rules.Deferral = wire.BySearcher
@@ -44,7 +44,7 @@ func OpenAI(model string) wire.Format {
 func Fireworks(model string) wire.Format {
 	return &format{model: model, fireworks: true, rules: wire.Rules{
 		Replay: "fireworks-responses", MaxTools: 128, SchemaUnseen: true,
-		MediaTypes: []string{"image/jpeg", "image/png", "image/gif"}, MaxImageSize: 7 << 20,
+		Files: wire.FireworksFiles(),
 	}}
 }
 

@@ -29,6 +29,8 @@ type Catalogue struct {
 	count    int               // of those
 	visible  [sha256.Size]byte // a hash of those that the model sees from the start
 	warnings []string
+
+	originals map[string]map[string]string // of renamed parameters, by tool
 }
 
 // A Note says that a tool was rewritten or left out.
@@ -40,7 +42,8 @@ type Note struct {
 
 // NewCatalogue adapts and encodes tools.
 func NewCatalogue(f Format, tools []llm.Tool, hostedSearch bool) *Catalogue {
-	c := &Catalogue{format: f, source: slices.Clone(tools), hostedSearch: hostedSearch, deferred: map[string][]byte{}}
+	c := &Catalogue{format: f, source: slices.Clone(tools), hostedSearch: hostedSearch,
+		deferred: map[string][]byte{}, originals: map[string]map[string]string{}}
 	rules := f.Rules()
 	tools = c.adapt(rules.Dialect)
 
@@ -101,6 +104,9 @@ func (c *Catalogue) adapt(dialect adapt.Dialect) []llm.Tool {
 		if len(p.Changes) > 0 {
 			c.Notes = append(c.Notes, Note{t.Name, false, strings.Join(p.Changes, "; ")})
 		}
+		if p.Originals != nil {
+			c.originals[t.Name] = p.Originals
+		}
 		if p.Rule != "" {
 			t.Description = strings.TrimSpace(t.Description + "\n\n" + p.Rule)
 		}
@@ -112,6 +118,11 @@ func (c *Catalogue) adapt(dialect adapt.Dialect) []llm.Tool {
 
 // Definition returns the encoded definition of a deferred tool.
 func (c *Catalogue) Definition(name string) []byte { return c.deferred[name] }
+
+// Restore gives a call's parameters the names that its tool knows them by.
+func (c *Catalogue) Restore(call *llm.Call) {
+	call.Arguments = adapt.Restore(call.Arguments, c.originals[call.Name])
+}
 
 // serves reports whether c was made from req's tools. Strings and slices that
 // share their memory compare at once, whatever their size.

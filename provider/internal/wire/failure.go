@@ -2,6 +2,7 @@ package wire
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"net/http"
 	"slices"
@@ -22,9 +23,26 @@ type Failure struct {
 
 	Transient bool // another attempt may succeed
 	Unsent    bool // the request never left
+	OfFile    bool // an image or a PDF is the cause
 }
 
 func (f *Failure) Error() string { return fmt.Sprintf("%v: %s", f.Kind, f.Message) }
+
+// BlameFiles marks the failure of a request with files, if it reads like their
+// rejection. Servers word that freely, and llama.cpp answers 500.
+func (f *Failure) BlameFiles() {
+	if !errors.Is(f.Kind, llm.ErrBadRequest) && (f.Status != http.StatusInternalServerError || !errors.Is(f.Kind, llm.ErrUnavailable)) {
+		return
+	}
+	if containsAny(strings.ToLower(f.Message), "image", "pdf", "multimodal", "multi-modal", " vision", "media type",
+		"content part", "content[]", "`file`", "invalid message format") {
+		f.Kind, f.Transient, f.OfFile = llm.ErrBadRequest, false, true
+	}
+}
+
+func containsAny(text string, phrases ...string) bool {
+	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
+}
 
 // Unsupported returns the refusal of a request, made before it is sent.
 func Unsupported(format string, args ...any) error {
@@ -80,9 +98,7 @@ func classify(status int, labels []string, message string) error {
 	is := func(names ...string) bool {
 		return slices.ContainsFunc(names, func(name string) bool { return slices.Contains(labels, name) })
 	}
-	says := func(phrases ...string) bool {
-		return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(message, phrase) })
-	}
+	says := func(phrases ...string) bool { return containsAny(message, phrases...) }
 	switch {
 	case status == http.StatusFailedDependency || is("external_connector_error"):
 		return llm.ErrHosted
@@ -102,7 +118,8 @@ func classify(status int, labels []string, message string) error {
 		return llm.ErrBadReply
 	case status == http.StatusRequestTimeout || status == http.StatusConflict || status >= 500:
 		return llm.ErrUnavailable
-	case status != 0 || is("invalid_request_error", "not_found_error", "invalid_prompt"):
+	case status != 0 || is("invalid_request_error", "not_found_error", "invalid_prompt", "bio_policy", "data_residency_mismatch") ||
+		containsAny(strings.Join(labels, " "), "image"): // OpenAI has a code for each fault of one
 		return llm.ErrBadRequest
 	}
 	return llm.ErrUnavailable

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"image"
 	"image/jpeg"
@@ -18,9 +19,32 @@ import (
 // PDF is the one media type besides images that is sent as a file.
 const PDF = "application/pdf"
 
+// FileRules says which files a model reads. A zero limit means the usual one, or none.
+type FileRules struct {
+	MediaTypes   []string
+	MaxImageSize int // in bytes
+	MaxSide      int // in pixels
+
+	MaxCount, MaxTotal  int // files and their bytes, in one request
+	Many, MaxSideOfMany int // with more than Many files, an image must be smaller
+}
+
+// The usual limits. Once encoded, the sizes stay under 20 MB, 32 MB and 50 MB.
+const (
+	maxImageSize = 14 << 20
+	maxPDFSize   = 22 << 20
+	maxFilesSize = 32 << 20
+	maxFiles     = 500
+)
+
+// FireworksFiles returns the rules of both of Fireworks' APIs, which take 10 MB of images.
+func FireworksFiles() FileRules {
+	return FileRules{MediaTypes: []string{"image/jpeg", "image/png", "image/gif"}, MaxImageSize: 7 << 20, MaxTotal: 7 << 20, MaxCount: 30}
+}
+
 // appendContent adds what the model can read of blocks: no blank text, text
 // files as text, and a note for any other file that it cannot take.
-func (r *Rules) appendContent(list []tool.Content, blocks ...tool.Content) []tool.Content {
+func (r *FileRules) appendContent(list []tool.Content, blocks ...tool.Content) []tool.Content {
 	for _, c := range blocks {
 		if strings.TrimSpace(c.Text) != "" {
 			list = append(list, tool.Content{Text: validText(c.Text)})
@@ -28,37 +52,48 @@ func (r *Rules) appendContent(list []tool.Content, blocks ...tool.Content) []too
 		if c.File == nil {
 			continue
 		}
-		f := &tool.File{Name: validText(c.File.Name), MediaType: mediaType(c.File), Data: c.File.Data}
-		switch {
+		switch f, _, ok := r.inspect(c.File); {
+		case ok:
+			list = append(list, tool.Content{File: f})
 		case strings.HasPrefix(f.MediaType, "text/") || f.MediaType == "application/json":
 			list = append(list, tool.Content{Text: fmt.Sprintf("[%s]\n%s", cmp.Or(f.Name, f.MediaType), validText(string(f.Data)))})
-		case len(f.Data) == 0 || !slices.Contains(r.MediaTypes, f.MediaType) || r.tooLarge(f):
-			list = append(list, tool.Content{Text: Describe(f)})
 		default:
-			list = append(list, tool.Content{File: f})
+			list = append(list, tool.Content{Text: Describe(f)})
 		}
 	}
 	return list
 }
 
-// Files over these sizes pass 20 MB and 32 MB once they are encoded.
-const (
-	maxImageSize = 14 << 20
-	maxPDFSize   = 22 << 20
-)
+const unknownSide = -1
 
-// tooLarge reports whether f would fail this request, and so every later one.
-func (r *Rules) tooLarge(f *tool.File) bool {
-	var size image.Config // stays zero if the image cannot be read
-	switch f.MediaType {
-	case PDF:
-		return len(f.Data) > maxPDFSize
-	case "image/png":
-		size, _ = png.DecodeConfig(bytes.NewReader(f.Data))
-	case "image/jpeg":
-		size, _ = jpeg.DecodeConfig(bytes.NewReader(f.Data))
+// inspect returns a file under its true type and its longer side, and reports
+// whether it can be sent. One that fails a request would fail every later one.
+func (r *FileRules) inspect(file *tool.File) (f *tool.File, side int, ok bool) {
+	f = &tool.File{Name: validText(file.Name), MediaType: mediaType(file), Data: file.Data}
+	if len(f.Data) == 0 || !slices.Contains(r.MediaTypes, f.MediaType) {
+		return f, 0, false
 	}
-	return len(f.Data) > cmp.Or(r.MaxImageSize, maxImageSize) || r.MaxImageSide > 0 && max(size.Width, size.Height) > r.MaxImageSide
+	if f.MediaType == PDF {
+		return f, 0, len(f.Data) <= maxPDFSize
+	}
+	side, err := longerSide(f)
+	return f, side, err == nil && len(f.Data) <= cmp.Or(r.MaxImageSize, maxImageSize) && (r.MaxSide == 0 || side <= r.MaxSide)
+}
+
+func longerSide(f *tool.File) (_ int, err error) {
+	var size image.Config
+	switch data := bytes.NewReader(f.Data); f.MediaType {
+	case "image/png":
+		size, err = png.DecodeConfig(data)
+	case "image/jpeg":
+		size, err = jpeg.DecodeConfig(data)
+	default:
+		return unknownSide, nil
+	}
+	if _, rare := errors.AsType[jpeg.UnsupportedError](err); rare {
+		return unknownSide, nil
+	}
+	return max(size.Width, size.Height), err
 }
 
 // mediaType trusts an image's bytes over its label, as a mismatch fails the request.
@@ -74,8 +109,11 @@ func mediaType(f *tool.File) string {
 
 // Describe returns the note that stands for a file which is not sent.
 func Describe(f *tool.File) string {
-	return fmt.Sprintf("[A file was left out because the model cannot read it here: %s, %d bytes]",
-		strings.TrimSpace(f.Name+" "+f.MediaType), len(f.Data))
+	return "[A file was left out because the model cannot read it here: " + label(f) + "]"
+}
+
+func label(f *tool.File) string {
+	return fmt.Sprintf("%s, %d bytes", strings.TrimSpace(f.Name+" "+f.MediaType), len(f.Data))
 }
 
 // DataURL returns f as a data: URL.

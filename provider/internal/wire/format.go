@@ -47,10 +47,7 @@ type Rules struct {
 	Dialect  adapt.Dialect
 	MaxTools int
 	Deferral Deferral
-
-	MediaTypes   []string // of the files that the model reads
-	MaxImageSize int      // in bytes; zero for the usual limit
-	MaxImageSide int      // in pixels; zero for no limit
+	Files    FileRules
 
 	SchemaWithTools bool
 	SchemaUnseen    bool // an output schema steers decoding, but the model never reads it
@@ -58,6 +55,10 @@ type Rules struct {
 	// BindsReasoning means that reasoning is valid only after the very prefix
 	// that it was produced with.
 	BindsReasoning bool
+
+	// SearchStep, if set, returns the id of the provider's own tool search that
+	// an item starts or ends. Such a search can span turns.
+	SearchStep func(item gjson.Result) (starts, ends string)
 }
 
 // A Deferral says when a provider can itself hide tools until they are found.

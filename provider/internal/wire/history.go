@@ -69,10 +69,7 @@ func (r *Result) Flagged() (text string, files []tool.Content) {
 type history struct {
 	ids     map[string]bool // of the calls so far, as sent
 	waiting []waitingCall
-	running []string // hosted calls that were replayed, and have no result yet
-
-	// unsettled means that how the latest turn is sent depends on what follows it.
-	unsettled bool
+	open    unfinished // if any, how the latest turn is sent depends on what follows it
 }
 
 type waitingCall struct {
@@ -90,6 +87,7 @@ func (h *history) repair(p *Prompt, i int) []*Turn {
 	if m.Role == llm.RoleAssistant {
 		return append(turns, h.modelTurn(p, i))
 	}
+	m = p.transcript.album.thin(&p.format.Rules().Files, i, m)
 	return append(turns, h.userTurn(p, i, m.Parts))
 }
 
@@ -102,7 +100,7 @@ func (h *history) userTurn(p *Prompt, i int, parts []llm.Part) *Turn {
 	}
 	h.waiting = nil
 
-	rules := p.format.Rules()
+	rules := &p.format.Rules().Files
 	for _, part := range parts {
 		switch {
 		case part.Kind == llm.PartText || part.Kind == llm.PartFile:
@@ -129,7 +127,7 @@ func (h *history) userTurn(p *Prompt, i int, parts []llm.Part) *Turn {
 
 func (r *Result) fill(p *Prompt, from *llm.Result) {
 	r.IsError = from.IsError
-	if r.Content = p.format.Rules().appendContent(nil, from.Content...); r.Content == nil {
+	if r.Content = p.format.Rules().Files.appendContent(nil, from.Content...); r.Content == nil {
 		r.Content = []tool.Content{{Text: Blank}}
 	}
 	for _, name := range from.References {
@@ -168,65 +166,12 @@ func (h *history) modelTurn(p *Prompt, i int) *Turn {
 		}
 	}
 	if !own {
-		t.Content = p.format.Rules().appendContent(nil, tool.Content{Text: text.String()})
+		t.Content = p.format.Rules().Files.appendContent(nil, tool.Content{Text: text.String()})
 		if len(t.Content)+len(t.Calls) == 0 {
 			t.Content = []tool.Content{{Text: Blank}}
 		}
 	}
 	return t
-}
-
-// replay returns the items of the ith message, if it is to go back as it came.
-func (h *history) replay(p *Prompt, i int) []gjson.Result {
-	m, later, running := p.Req.Messages[i], p.Req.Messages[i+1:], h.running
-	h.running, h.unsettled = nil, false
-	items := p.ownItems(m)
-	if items == nil {
-		return nil
-	}
-	asks := false
-	for _, part := range m.Parts {
-		switch {
-		case part.Kind == llm.PartApprovalRequest:
-			asks = true
-		case part.Kind == llm.PartHostedCall && part.Call != nil:
-			running = append(running, part.Call.ID)
-		case part.Kind == llm.PartHostedResult && part.Result != nil:
-			j := slices.Index(running, part.Result.CallID)
-			if j < 0 {
-				return nil
-			}
-			running = slices.Delete(running, j, j+1)
-		}
-	}
-	// Only its provider can finish a hosted call, and only if nobody speaks first.
-	// And an approval sent without the call that it led to would run that call again.
-	for _, next := range later {
-		if len(running) > 0 && next.Role != llm.RoleTool || asks && next.Role == llm.RoleAssistant {
-			if p.ownItems(next) == nil {
-				return nil
-			}
-			break
-		}
-		if next.Role == llm.RoleAssistant {
-			break
-		}
-	}
-	h.running, h.unsettled = running, asks || len(running) > 0
-	return items
-}
-
-// ownItems returns the items of a turn that this provider made and can still take.
-func (p *Prompt) ownItems(m *llm.Message) []gjson.Result {
-	if m.Replay == nil || m.Replay.Format != p.format.Rules().Replay {
-		return nil
-	}
-	data := gjson.ParseBytes(marshal(m.Replay.Data))
-	items := data.Array()
-	if !data.IsArray() || len(items) == 0 || slices.ContainsFunc(items, func(item gjson.Result) bool { return !p.format.Replayable(p, item) }) {
-		return nil
-	}
-	return items
 }
 
 // narrate puts into words a part that the provider has no place for.

@@ -85,6 +85,9 @@ func (p *Prompt) HasTools() bool {
 	return !p.noTools && len(p.Catalogue.fixed)+len(p.hosted)+len(p.found()) > 0
 }
 
+// HasFiles reports whether the encoded request holds an image or a PDF.
+func (p *Prompt) HasFiles() bool { return len(p.transcript.album.kept) > 0 }
+
 // Hosts reports whether the request has a hosted server with the given label.
 func (p *Prompt) Hosts(label string) bool {
 	return slices.ContainsFunc(p.Req.Hosted, func(h llm.Hosted) bool { return h.Label == label })

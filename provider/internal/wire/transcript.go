@@ -3,6 +3,7 @@ package wire
 import (
 	"crypto/sha256"
 	"encoding/hex"
+	"fmt"
 	"hash"
 	"slices"
 	"strconv"
@@ -20,6 +21,7 @@ type transcript struct {
 	messages []*llm.Message
 	encoded  []byte
 	history
+	album album
 
 	found   []string       // deferred tools, in the order of their first reference
 	foundAt map[string]int // the rank of each one's latest reference
@@ -59,6 +61,12 @@ func (p *Prompt) Encode() {
 	}
 	p.transcript = remembered(p.Req)
 	if !p.transcript.leadsTo(p, since) {
+		p.transcript = nil
+		p.restart(since)
+	}
+	if a := &p.transcript.album; a.extend(&p.format.Rules().Files, p.Req.Messages) {
+		p.Warnings = append(p.Warnings, fmt.Sprintf(
+			"one request cannot hold all the images and PDFs of this conversation, so the oldest %d are now sent as notes", a.dropped))
 		p.restart(since)
 	}
 	if latest >= len(p.transcript.messages) {
@@ -83,7 +91,7 @@ func (p *Prompt) DropReasoning() bool {
 }
 
 func (t *transcript) leadsTo(p *Prompt, since int) bool {
-	return t != nil && t.catalogue == p.Catalogue && t.since == since && t.setting == p.setting() && !t.unsettled &&
+	return t != nil && t.catalogue == p.Catalogue && t.since == since && t.setting == p.setting() && !t.open.any() &&
 		len(t.messages) <= len(p.Req.Messages) && slices.Equal(t.messages, p.Req.Messages[:len(t.messages)])
 }
 
@@ -98,9 +106,13 @@ func (p *Prompt) setting() string {
 	return strings.Join(labels, "\n")
 }
 
+// restart forgets what has been encoded.
 func (p *Prompt) restart(since int) {
 	t := &transcript{catalogue: p.Catalogue, setting: p.setting(), since: since, foundAt: map[string]int{}}
 	t.ids = map[string]bool{}
+	if p.transcript != nil {
+		t.album = p.transcript.album
+	}
 	if p.format.Rules().BindsReasoning {
 		t.sum = sha256.New()
 		t.sum.Write(p.Catalogue.visible[:])
