@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-go/belay/internal/dialect"
 	"github.com/belay-go/belay/internal/textfile"
 	"github.com/belay-go/belay/tool"
 )
@@ -43,6 +44,9 @@ func AddServers(ctx context.Context, path string, entries ...Entry) error {
 				return nil, fmt.Errorf("%s already has a server named %q; remove it first, or pick another name", path, e.Name)
 			}
 			places[e.Name] = place{}
+		}
+		if len(places) > dialect.MaxServers {
+			return nil, fmt.Errorf("%s would pass the limit of %d servers; remove some first", path, dialect.MaxServers)
 		}
 		return root.Put([]string{"mcpServers"}, members...)
 	})

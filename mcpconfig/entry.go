@@ -71,6 +71,9 @@ type OAuth struct {
 	PrivateKey        string   `json:"privateKey,omitempty"` // in PEM form
 }
 
+// Format writes the client's id, and no credential, for every verb.
+func (o OAuth) Format(f fmt.State, _ rune) { fmt.Fprintf(f, "{%s}", o.ClientID) }
+
 // MarshalJSON writes false or an object.
 func (o OAuth) MarshalJSON() ([]byte, error) {
 	if o.Disabled {
@@ -152,13 +155,14 @@ func (r *reader) oauth(entry *textfile.Object) OAuth {
 	}
 }
 
-// scopes takes a list, or one string with spaces as OAuth itself has it.
+// scopes takes a list, or one string with spaces as OAuth itself has it. None is
+// nil, so that the entry is written as it would be read back.
 func scopes(o *textfile.Object) []string {
 	v := o.Take("scopes")
 	if s, ok := v.Text(); ok {
-		return strings.Fields(s)
+		return append([]string(nil), strings.Fields(s)...)
 	}
-	return o.StringsOf(v)
+	return append([]string(nil), o.StringsOf(v)...)
 }
 
 // trim drops what cannot be seen around a tool's name, which would make its rule miss.

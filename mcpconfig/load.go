@@ -4,6 +4,8 @@
 package mcpconfig
 
 import (
+	"fmt"
+
 	"github.com/belay-go/belay/internal/dialect"
 	"github.com/belay-go/belay/internal/textfile"
 	"github.com/belay-go/belay/llm"
@@ -23,6 +25,9 @@ type Config struct {
 	models map[string]*model
 	limits map[string]Entry // what a project asks of the user's servers
 }
+
+// Format writes the servers' names and addresses, and no credential, for every verb.
+func (c Config) Format(f fmt.State, _ rune) { fmt.Fprint(f, c.Entries, c.Hosted) }
 
 // Servers resolves the entries. See [Entry.Server].
 func (c *Config) Servers() []mcphub.Server {
@@ -48,8 +53,9 @@ func (c *Config) HostedServers() (servers []llm.Hosted, warnings []string) {
 
 // A Loader reads config files. The zero Loader is ready to use.
 type Loader struct {
-	MaxBytes int64 // of one file; zero means 16 MiB
-	MaxDepth int   // of nesting; zero means 200
+	MaxBytes   int64 // of one file; zero means 16 MiB
+	MaxDepth   int   // of nesting; zero means 200
+	MaxServers int   // in one file; zero means 1,000
 
 	// Native reads every file in belay's own format, whatever its path or content suggests.
 	Native bool
@@ -59,7 +65,8 @@ type Loader struct {
 func Load(paths ...string) (*Config, error) { return Loader{}.Load(paths...) }
 
 // Load reads the files, which the caller trusts, and merges them in order.
-// See [Config.Merge].
+// A later file's model wins, and its servers and models replace those of the
+// same name, whole.
 func (l Loader) Load(paths ...string) (*Config, error) {
 	merged := new(Config)
 	for _, path := range paths {
@@ -74,7 +81,7 @@ func (l Loader) Load(paths ...string) (*Config, error) {
 		if len(paths) == 1 {
 			return c, nil
 		}
-		merged.Merge(c)
+		merged.merge(c)
 	}
 	return merged, nil
 }
@@ -116,7 +123,7 @@ func (l Loader) limits() textfile.Limits {
 }
 
 func (l Loader) parse(path string, data []byte, opt dialect.Options) (*Config, error) {
-	opt.Limits, opt.Native = l.limits(), l.Native
+	opt.Limits, opt.MaxServers, opt.Native = l.limits(), l.MaxServers, l.Native
 	f, err := dialect.Read(path, data, opt)
 	if err != nil {
 		return nil, err

@@ -13,9 +13,8 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
-// Merge adds a later file that is trusted as much. Its model wins, and its
-// servers and models replace those of the same name, whole.
-func (c *Config) Merge(later *Config) {
+// merge adds a later file that is trusted as much.
+func (c *Config) merge(later *Config) {
 	c.Model = cmp.Or(later.Model, c.Model)
 	c.HostedSearch = c.HostedSearch || later.HostedSearch
 	c.Warnings = append(c.Warnings, later.Warnings...)

@@ -57,7 +57,11 @@ func (e Entry) Server() mcphub.Server {
 		if s.ToolApproval == nil {
 			s.ToolApproval = map[string]tool.Mode{}
 		}
-		s.ToolApproval[name] = x.mode("toolApproval", e.ToolApproval[name])
+		m := x.mode("toolApproval", e.ToolApproval[name])
+		if m == "" && e.ToolApproval[name] != "" {
+			m = tool.Ask // an empty variable must not hand the tool to the server's mode
+		}
+		s.ToolApproval[name] = m
 	}
 	if s.Command == "" && s.URL == "" {
 		x.fail(errNoAddress)

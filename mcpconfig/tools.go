@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/belay-go/belay/internal/httpx"
 	"github.com/belay-go/belay/internal/textfile"
 	"github.com/belay-go/belay/internal/vars"
 	"github.com/belay-go/belay/llm"
@@ -136,9 +137,8 @@ func (r *reader) hosted(o *textfile.Object, kind string) (HostedEntry, error) {
 	if (h.URL == "") == (h.ConnectorID == "") {
 		o.Fail(o.Errorf(`it needs either a "server_url" or a "connector_id"`))
 	}
-	var x expander
-	if x.url("server_url", h.URL); x.err != nil && !vars.Has(h.URL) {
-		o.Fail(o.Errorf("%w", x.err))
+	if _, err := httpx.ParseURL(strings.TrimSpace(h.URL)); err != nil && h.URL != "" && !vars.Has(h.URL) {
+		o.Fail(o.Errorf("%w", err))
 	}
 	return HostedEntry{new(o.JSON()), h}, about("server", h.Label, o.Err())
 }

@@ -88,8 +88,12 @@ func (s *source) openCode(top *textfile.Object) []textfile.Value {
 		s.rules.patterns = append(s.rules.patterns, pattern{"*", ruleMode(top, top.Take("permission"))})
 	}
 	for _, v := range top.Child(top.Take("permission")).Rest {
-		if !v.IsObject() { // an object is for the arguments of a built-in tool
-			s.rules.patterns = append(s.rules.patterns, pattern{v.Key, ruleMode(top, v)})
+		name := v.Key
+		if v.IsObject() { // it matches arguments, and for a server's tool only "*" does
+			v = v.Get("*")
+		}
+		if v.Exists() {
+			s.rules.patterns = append(s.rules.patterns, pattern{name, ruleMode(top, v)})
 		}
 	}
 	// The switches hold whatever the permissions say, so they are a set of their own.
@@ -154,13 +158,22 @@ func (s *source) claudeSettings(settings *textfile.Object) {
 	permissions := settings.Child(settings.Take("permissions"))
 	for _, list := range []pattern{{"allow", tool.Approve}, {"ask", tool.Ask}, {"deny", tool.Deny}} {
 		for _, rule := range permissions.Strings(list.text) {
-			name, isMCP := strings.CutPrefix(rule, "mcp__")
-			if !strings.Contains(name, "__") && !strings.Contains(name, "*") {
-				rule += "__*" // a server's name alone means all its tools
-			}
-			if isMCP && s.rules.prefix != nil {
-				s.rules.patterns = append(s.rules.patterns, pattern{rule, list.mode})
+			if text, ok := claudePattern(rule, list.mode); ok && s.rules.prefix != nil {
+				s.rules.patterns = append(s.rules.patterns, pattern{text, list.mode})
 			}
 		}
 	}
+}
+
+// claudePattern returns the names that a rule covers, if it is for servers' tools.
+func claudePattern(rule string, mode tool.Mode) (string, bool) {
+	name, isMCP := strings.CutPrefix(rule, "mcp__")
+	server, _, hasTool := strings.Cut(name, "__")
+	switch {
+	case strings.Contains(server, "*"): // only a restriction can span servers
+		return rule, mode != tool.Approve && !strings.Contains(server, "(")
+	case !hasTool: // a server's name alone means all its tools
+		return rule + "__*", isMCP
+	}
+	return rule, isMCP
 }

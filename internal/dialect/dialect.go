@@ -14,9 +14,16 @@ import (
 	"github.com/belay-go/belay/internal/textfile"
 )
 
+// Every rule is tried on every server, so a file may have only so many of each.
+const (
+	MaxServers = 1000
+	maxRules   = 10_000
+)
+
 // Options say how a file is read.
 type Options struct {
-	Limits textfile.Limits
+	Limits     textfile.Limits
+	MaxServers int // zero means [MaxServers]
 
 	Native  bool // it is belay's own, whatever it looks like
 	Project bool // it is a trusted .mcp.json, and that trust covers no other file
@@ -75,7 +82,7 @@ func Read(path string, data []byte, opt Options) (*File, error) {
 		s.Settings = top
 	}
 	entries := s.entries(top)
-	if err := top.Err(); err != nil {
+	if err := cmp.Or(top.Err(), s.checkCounts(len(entries))); err != nil {
 		return nil, err
 	}
 	if len(bytes.TrimSpace(data)) == 0 && !s.Native {
@@ -93,6 +100,21 @@ func Read(path string, data []byte, opt Options) (*File, error) {
 		}
 	}
 	return &s.File, nil
+}
+
+func (s *source) checkCounts(servers int) error {
+	if tools := s.root.Get("tools"); s.Settings != nil && tools.IsList() {
+		for range tools.Items {
+			servers++
+		}
+	}
+	switch limit := cmp.Or(s.MaxServers, MaxServers); {
+	case servers > limit:
+		return fmt.Errorf("%s has more than the limit of %d servers; split it into several files", s.path, limit)
+	case len(s.rules.patterns)+len(s.switches.patterns) > maxRules:
+		return fmt.Errorf("%s comes with more than the limit of %d tool rules; remove some", s.path, maxRules)
+	}
+	return nil
 }
 
 // entries finds the servers, and reads the rules that stand outside them.
