@@ -55,5 +55,5 @@ func partsOf(m *llm.Message) []part {
 
 func asJSON(key attribute.Key, value any) attribute.KeyValue {
 	data, _ := json.Marshal(value) // a call's arguments are always valid JSON
-	return key.String(string(data))
+	return key.String(validText(string(data)))
 }

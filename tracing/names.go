@@ -13,6 +13,8 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
+var errPanic = errors.New("panic")
+
 // A toolError is a result that reports a failure.
 type toolError struct{ result *tool.Result }
 
@@ -27,6 +29,7 @@ func errorType(err error) string {
 		err  error
 		name string
 	}{
+		{errPanic, "panic"},
 		{tool.ErrUnknownOutcome, "unknown_outcome"},
 		{context.Canceled, "canceled"},
 		{context.DeadlineExceeded, "timeout"},

@@ -4,8 +4,10 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"time"
 
 	"go.opentelemetry.io/otel/attribute"
@@ -26,6 +28,8 @@ type operation struct {
 	began   time.Time
 	labels  []attribute.KeyValue
 	content bool // whether to record content
+
+	duration metric.Float64Histogram
 }
 
 func (o *observer) begin(ctx context.Context, name string, kind trace.SpanKind, labels ...attribute.KeyValue) (context.Context, *operation) {
@@ -33,26 +37,41 @@ func (o *observer) begin(ctx context.Context, name string, kind trace.SpanKind, 
 	if scope := agent.ScopeOf(ctx); scope != nil {
 		span.SetAttributes(semconv.GenAIConversationID(scope.Session), semconv.GenAIAgentName(cmp.Or(scope.Agent, o.Name)))
 	}
-	return ctx, &operation{span, time.Now(), labels, o.Content && span.IsRecording()}
+	return ctx, &operation{span, time.Now(), labels, o.Content && span.IsRecording(), o.duration}
 }
 
 func (op *operation) with(labels ...attribute.KeyValue) metric.MeasurementOption {
 	return metric.WithAttributes(slices.Concat(op.labels, labels)...)
 }
 
+// end must be deferred. It sees a panic first, since the SDK would record its text.
+func (op *operation) end(ctx context.Context) {
+	v := recover()
+	if v == nil {
+		op.End()
+		return
+	}
+	op.finish(ctx, fmt.Errorf("%w: %v", errPanic, v))
+	op.End()
+	panic(v)
+}
+
+// validText keeps one bad byte from making an exporter drop a batch of spans.
+func validText(s string) string { return strings.ToValidUTF8(s, "\uFFFD") }
+
 // finish records how the operation ended, and how long it took.
-func (op *operation) finish(ctx context.Context, duration metric.Float64Histogram, err error) {
+func (op *operation) finish(ctx context.Context, err error) {
 	var failure []attribute.KeyValue
 	if err != nil {
 		description := errorType(err)
 		failure = append(failure, semconv.ErrorTypeKey.String(description))
 		if op.content { // an error may quote a prompt or a result
-			description = err.Error()
+			description = validText(err.Error())
 		}
 		op.SetAttributes(failure...)
 		op.SetStatus(codes.Error, description)
 	}
-	duration.Record(ctx, time.Since(op.began).Seconds(), op.with(failure...))
+	op.duration.Record(ctx, time.Since(op.began).Seconds(), op.with(failure...))
 }
 
 func (op *operation) setUsage(usage llm.Usage, cost llm.Cost) {
@@ -75,8 +94,8 @@ type runKey struct{ *observer }
 func (o *observer) wrapRun(next agent.RunHandler) agent.RunHandler {
 	return func(ctx context.Context, in agent.Input) (*agent.Result, error) {
 		ctx, op := o.begin(ctx, "invoke_agent "+o.Name, trace.SpanKindInternal, semconv.GenAIOperationNameInvokeAgent)
-		defer op.End()
-		op.SetAttributes(semconv.GenAIConversationID(in.Session), semconv.GenAIAgentName(o.Name))
+		defer op.end(ctx)
+		op.SetAttributes(semconv.GenAIConversationID(validText(in.Session)), semconv.GenAIAgentName(o.Name))
 		res, err := next(context.WithValue(ctx, runKey{o}, op.Span), in)
 		if res != nil {
 			status := statusKey.String(string(res.Status))
@@ -84,7 +103,7 @@ func (o *observer) wrapRun(next agent.RunHandler) agent.RunHandler {
 			op.SetAttributes(status)
 			op.setUsage(res.Usage, res.Cost)
 		}
-		op.finish(ctx, o.duration, err)
+		op.finish(ctx, err)
 		return res, err
 	}
 }
@@ -97,7 +116,7 @@ func (o *observer) wrapModel(next llm.Handler) llm.Handler {
 			run.SetAttributes(provider, model) // a run's wrapper cannot see the model
 		}
 		ctx, op := o.begin(ctx, "chat "+scope.Model.ID, trace.SpanKindClient, semconv.GenAIOperationNameChat, provider, model)
-		defer op.End()
+		defer op.end(ctx)
 		if req.MaxOutputTokens > 0 {
 			op.SetAttributes(semconv.GenAIRequestMaxTokens(req.MaxOutputTokens))
 		}
@@ -111,7 +130,7 @@ func (o *observer) wrapModel(next llm.Handler) llm.Handler {
 		if res != nil { // also with an error, if it was billed
 			o.recordResponse(ctx, op, res)
 		}
-		op.finish(ctx, o.duration, err)
+		op.finish(ctx, err)
 		return res, err
 	}
 }
@@ -146,10 +165,11 @@ func (o *observer) wrapTool(next tool.Handler) tool.Handler {
 			labels = append(labels, semconv.McpMethodNameToolsCall, serverKey.String(call.Server))
 		}
 		ctx, op := o.begin(ctx, method+" "+name, kind, labels...)
-		defer op.End()
+		defer op.end(ctx)
+		op.duration = duration
 		op.SetAttributes(semconv.GenAIToolCallID(call.ID), semconv.GenAIToolType("function"))
 		if op.content {
-			op.SetAttributes(semconv.GenAIToolCallArgumentsKey.String(string(call.Arguments)))
+			op.SetAttributes(semconv.GenAIToolCallArgumentsKey.String(validText(string(call.Arguments))))
 		}
 
 		traced := *call
@@ -168,9 +188,9 @@ func (o *observer) wrapTool(next tool.Handler) tool.Handler {
 		case res.IsError:
 			failure = toolError{res}
 		case op.content:
-			op.SetAttributes(semconv.GenAIToolCallResultKey.String(cmp.Or(string(res.Structured), res.Text())))
+			op.SetAttributes(semconv.GenAIToolCallResultKey.String(validText(cmp.Or(string(res.Structured), res.Text()))))
 		}
-		op.finish(ctx, duration, failure)
+		op.finish(ctx, failure)
 		return res, err
 	}
 }

@@ -233,3 +233,47 @@ func TestAPauseInASubagentIsNoError(t *testing.T) {
 		}
 	}
 }
+
+// traceTool runs one call of a Go function, and returns its span.
+func traceTool(t *testing.T, content bool, f func() (string, error)) tracetest.SpanStub {
+	exporter := tracetest.NewInMemoryExporter()
+	traced, err := tracing.New(tracing.Config{Content: content, TracerProvider: sdktrace.NewTracerProvider(sdktrace.WithSyncer(exporter))})
+	if err != nil {
+		t.Fatal(err)
+	}
+	a, err := agent.New(agent.Config{
+		Model:      agenttest.NewModel(agenttest.Call("f", ""), agenttest.Say("over")),
+		Tools:      []tool.Set{tool.Func("f", "", func(context.Context, struct{}) (string, error) { return f() })},
+		Middleware: []agent.Middleware{traced},
+	})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if _, err := a.Run(t.Context(), agent.Prompt("go")); err != nil {
+		t.Fatal(err)
+	}
+	return (&recording{T: t, spans: exporter.GetSpans()}).span("execute_tool f")
+}
+
+func TestAPanicIsAFailureAndItsTextIsContent(t *testing.T) {
+	for _, content := range []bool{false, true} {
+		span := traceTool(t, content, func() (string, error) { panic("private") })
+		if all := fmt.Sprint(span.Status, span.Attributes, span.Events); span.Status.Code != codes.Error || strings.Contains(all, "private") != content {
+			t.Errorf("with Content %v, the span has %s", content, all)
+		}
+	}
+}
+
+// One string that is not UTF-8 makes an OTLP exporter drop its whole batch.
+func TestContentIsValidText(t *testing.T) {
+	for _, err := range []error{nil, errors.New("caf\xe9")} {
+		span := traceTool(t, true, func() (string, error) { return "caf\xe9", err })
+		all := span.Status.Description
+		for _, a := range span.Attributes {
+			all += a.Value.AsString()
+		}
+		if !strings.Contains(all, "caf\uFFFD") {
+			t.Errorf("the span has %q", all)
+		}
+	}
+}
