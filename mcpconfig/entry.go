@@ -67,6 +67,8 @@ type OAuth struct {
 	ClientSecret      string   `json:"clientSecret,omitempty"`
 	Scopes            []string `json:"scopes,omitempty"`
 	CallbackPort      int      `json:"callbackPort,omitempty"`
+	RedirectURI       string   `json:"redirectUri,omitempty"`
+	Issuer            string   `json:"issuer,omitempty"`
 	ClientCredentials bool     `json:"clientCredentials,omitempty"`
 	PrivateKey        string   `json:"privateKey,omitempty"` // in PEM form
 }
@@ -150,7 +152,7 @@ func (r *reader) oauth(entry *textfile.Object) OAuth {
 	defer r.unknownKeys(o, nil)
 	return OAuth{
 		ClientID: o.String("clientId"), ClientSecret: o.String("clientSecret"), Scopes: scopes(o),
-		CallbackPort:      o.Int("callbackPort", 65535),
+		CallbackPort: o.Int("callbackPort", 65535), RedirectURI: o.String("redirectUri"), Issuer: o.String("issuer"),
 		ClientCredentials: o.Bool("clientCredentials", false), PrivateKey: o.String("privateKey"),
 	}
 }
@@ -205,6 +207,8 @@ func (e *Entry) check() (key string, err error) {
 		return "type", fmt.Errorf(`the type %s needs a "url", not a "command"`, e.Type)
 	case e.Type == mcphub.Stdio && e.URL != "":
 		return "type", errors.New(`the type stdio needs a "command", not a "url"`)
+	case e.OAuth.CallbackPort != 0 && e.OAuth.RedirectURI != "":
+		return "oauth", errors.New(`give "callbackPort" or "redirectUri", not both`)
 	case !validMode(e.Approval):
 		return "approval", fmt.Errorf(`"approval" must be %s, not %q`, modeNames, e.Approval)
 	}

@@ -36,7 +36,8 @@ func (e Entry) Server() mcphub.Server {
 		URL: x.url("url", e.URL), Headers: x.headers(e.Headers),
 		BearerToken: x.secret("bearerToken", e.BearerToken),
 		OAuth: mcphub.OAuth{
-			Disabled: e.OAuth.Disabled, CallbackPort: e.OAuth.CallbackPort, ClientCredentials: e.OAuth.ClientCredentials,
+			Disabled: e.OAuth.Disabled, ClientCredentials: e.OAuth.ClientCredentials,
+			Issuer: x.text("issuer", e.OAuth.Issuer), RedirectURL: x.redirect(e.OAuth),
 			ClientID: x.text("clientId", e.OAuth.ClientID), Scopes: x.list("scopes", e.OAuth.Scopes),
 			ClientSecret: x.secret("clientSecret", e.OAuth.ClientSecret),
 			PrivateKey:   x.secret("privateKey", e.OAuth.PrivateKey),
@@ -138,6 +139,14 @@ func (x *expander) url(key, s string) string {
 		x.fail(err)
 	}
 	return text
+}
+
+// redirect gives callbackPort the meaning that it has in Claude Code, whose files people bring.
+func (x *expander) redirect(o OAuth) string {
+	if o.CallbackPort != 0 {
+		return fmt.Sprintf("http://localhost:%d/callback", o.CallbackPort)
+	}
+	return x.text("redirectUri", o.RedirectURI)
 }
 
 func (x *expander) mode(key string, m tool.Mode) tool.Mode {

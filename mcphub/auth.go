@@ -38,7 +38,14 @@ type OAuth struct {
 	ClientID     string // a pre-registered client, or the URL of a metadata document
 	ClientSecret secret.Value
 	Scopes       []string // asked for in place of those that the server names
-	CallbackPort int      // pins the loopback redirect's port
+
+	// Issuer is the only issuer to sign in at, and so the only one to see the
+	// client's secret. Without it, the server names its issuer.
+	Issuer string
+
+	// RedirectURL pins a local program's redirect, for a client that was registered
+	// with it: http://localhost:8123/done, or the same on 127.0.0.1 or [::1].
+	RedirectURL string
 
 	// ClientCredentials signs in as the client itself, with no person: by
 	// ClientSecret, or by PrivateKey in PEM form.

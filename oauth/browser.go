@@ -12,6 +12,8 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+
+	"github.com/belay-go/belay/internal/httpx"
 )
 
 var errAbandoned = errors.New("nobody finished it within 10 minutes; if the issuer's page showed an unknown client, log out and in again")
@@ -24,12 +26,12 @@ func (a *Authorizer) signInByBrowser(ctx context.Context, p *plan) (*grant, erro
 		return nil, err
 	}
 	defer release()
-	listener, err := listen(p)
+	listener, redirectURL, err := listen(p)
 	if err != nil {
 		return nil, err
 	}
 	defer listener.Close()
-	f, page, err := a.start(ctx, p, "http://"+listener.Addr().String()+"/callback")
+	f, page, err := a.start(ctx, p, redirectURL)
 	if err != nil {
 		return nil, err
 	}
@@ -42,22 +44,38 @@ func (a *Authorizer) signInByBrowser(ctx context.Context, p *plan) (*grant, erro
 
 // listen prefers the port of an earlier registration, since many issuers match
 // redirect URLs exactly.
-func listen(p *plan) (net.Listener, error) {
-	if port := p.server.OAuth.CallbackPort; port != 0 {
-		listener, err := net.Listen("tcp", "127.0.0.1:"+strconv.Itoa(port))
-		if err != nil {
-			return nil, fmt.Errorf("callback port %d cannot be used; free it or configure another: %w", port, err)
-		}
-		return listener, nil
+func listen(p *plan) (listener net.Listener, redirectURL string, err error) {
+	if pinned := p.server.OAuth.RedirectURL; pinned != "" {
+		listener, err = listenAt(pinned)
+		return listener, pinned, err
 	}
 	if p.registered != nil {
-		if u, err := url.Parse(p.registered.RedirectURL); err == nil && u.Hostname() == "127.0.0.1" {
-			if listener, err := net.Listen("tcp", u.Host); err == nil {
-				return listener, nil
-			}
+		if listener, err := listenAt(p.registered.RedirectURL); err == nil {
+			return listener, p.registered.RedirectURL, nil
 		}
 	}
-	return net.Listen("tcp", "127.0.0.1:0")
+	if listener, err = net.Listen("tcp", "127.0.0.1:0"); err != nil {
+		return nil, "", err
+	}
+	return listener, "http://" + listener.Addr().String() + "/callback", nil
+}
+
+func listenAt(redirectURL string) (net.Listener, error) {
+	u, err := httpx.ParseURL(redirectURL)
+	if err != nil || u.Scheme != "http" || !isLocal(u) || strings.Trim(u.Port(), "0") == "" || u.Fragment != "" {
+		return nil, errors.New("its redirect URL must be on this machine and have a port, as in http://localhost:8123/callback")
+	}
+	listener, err := net.Listen("tcp", strings.Replace(strings.ToLower(u.Host), "localhost", "127.0.0.1", 1))
+	if err != nil {
+		return nil, fmt.Errorf("port %s of its redirect URL cannot be used; free it or configure another: %w", u.Port(), err)
+	}
+	return listener, nil
+}
+
+// isLocal reports whether u is a native program's redirect URL (RFC 8252).
+func isLocal(u *url.URL) bool {
+	host := u.Hostname()
+	return host == "127.0.0.1" || host == "::1" || strings.EqualFold(host, "localhost")
 }
 
 func (f *flow) answeredBy(redirect url.Values) bool {
@@ -115,7 +133,7 @@ func (a *Authorizer) awaitRedirect(ctx context.Context, listener net.Listener, f
 func callback(f *flow, deliver func(url.Values)) http.HandlerFunc {
 	return func(w http.ResponseWriter, req *http.Request) {
 		redirect := req.URL.Query()
-		if req.URL.Path != "/callback" || !f.answeredBy(redirect) {
+		if !f.answeredBy(redirect) {
 			http.Error(w, "This is not the sign-in that is being waited for.", http.StatusBadRequest)
 			return
 		}

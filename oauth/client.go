@@ -46,10 +46,14 @@ func (c client) at(d *discovery) client {
 
 // current returns c with the credentials now configured, which may have been rotated.
 func (c client) current(opts *mcphub.OAuth) client {
-	if c.ID == opts.ClientID {
+	if c.ID == opts.ClientID && allowsIssuer(opts, c.Issuer) {
 		c.Secret, c.privateKey = cmp.Or(opts.ClientSecret.Reveal(), c.Secret), opts.PrivateKey
 	}
 	return c
+}
+
+func allowsIssuer(opts *mcphub.OAuth, issuer string) bool {
+	return opts.Issuer == "" || sameIssuer(opts.Issuer, issuer)
 }
 
 // secretMethod picks how to send a secret. Basic is what every issuer must take.
@@ -69,7 +73,7 @@ func configuredClient(opts *mcphub.OAuth, d *discovery, held *grant) (*client, e
 		return nil, nil
 	case isDocument && !d.issuer.ClientIDMetadataDocumentSupported && d.issuer.RegistrationEndpoint != "":
 		return nil, nil
-	case !isDocument && held != nil && held.Client.ID == opts.ClientID && !sameIssuer(held.Client.Issuer, d.issuer.Issuer):
+	case !isDocument && opts.Issuer == "" && held != nil && held.Client.ID == opts.ClientID && !sameIssuer(held.Client.Issuer, d.issuer.Issuer):
 		return nil, fmt.Errorf("its issuer changed from %s to %s, and the configured client belongs to the first; log out to accept the change",
 			secret.URL(held.Client.Issuer), secret.URL(d.issuer.Issuer))
 	}
@@ -101,7 +105,7 @@ func (r route) register(ctx context.Context, d *discovery, name, redirectURL str
 		grants = append(grants, "refresh_token")
 	}
 	kind := "web"
-	if u, err := url.Parse(redirectURL); err == nil && slices.Contains([]string{"127.0.0.1", "::1", "localhost"}, u.Hostname()) {
+	if u, err := url.Parse(redirectURL); err == nil && isLocal(u) {
 		kind = "native"
 	}
 	var reply struct {

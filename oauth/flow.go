@@ -51,13 +51,16 @@ func (a *Authorizer) plan(ctx context.Context, server *mcphub.Server, c challeng
 	if err != nil {
 		return nil, err
 	}
-	var known string
-	if rec.Grant != nil {
+	known := server.OAuth.Issuer
+	if known == "" && rec.Grant != nil {
 		known = rec.Grant.Client.Issuer
 	}
 	d, err := a.network.from(server.URL).discover(ctx, c, known)
 	if err != nil {
 		return nil, err
+	}
+	if !allowsIssuer(&server.OAuth, d.issuer.Issuer) {
+		return nil, fmt.Errorf("it names the issuer %s, and not the configured one, %s", secret.URL(d.issuer.Issuer), secret.URL(known))
 	}
 	p := &plan{discovery: d, server: server, scopes: d.scopesFor(&server.OAuth, c, rec.Grant)}
 	p.configured, err = configuredClient(&server.OAuth, d, rec.Grant)

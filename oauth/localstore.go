@@ -3,7 +3,6 @@ package oauth
 import (
 	"context"
 	"errors"
-	"fmt"
 	"io/fs"
 	"net/url"
 	"os"
@@ -13,35 +12,28 @@ import (
 	"time"
 
 	"github.com/gofrs/flock"
-	"github.com/zalando/go-keyring"
 )
 
 // NewFileStore returns a Store of files in dir that only their owner can read.
-// The folder is made when it is first needed.
-func NewFileStore(dir string) Store { return &localStore{dir: dir} }
+// The folder is made when it is first needed. Only a logout touches the
+// keychain, to remove what a [NewKeychainStore] of this folder left there.
+func NewFileStore(dir string) Store {
+	return &localStore{dir: dir, keychain: systemKeychain(), filesOnly: true}
+}
 
 // NewKeychainStore returns a Store that keeps credentials in the system
-// keychain. Where there is none, or it refuses a value for its size, the value
-// goes to a file as in [NewFileStore]. The folder also holds locks and a note
-// of each keychain item, so that a server with no sign-in never wakes the keychain.
-func NewKeychainStore(dir string) Store {
-	return &localStore{dir: dir, keychain: &keychain{keyring.Get, keyring.Set, keyring.Delete}}
-}
+// keychain. Where there is none, or it refuses a value, the value goes to a
+// file as in [NewFileStore]. The folder also holds locks and a note of each
+// keychain item, so that a server with no sign-in never wakes the keychain.
+func NewKeychainStore(dir string) Store { return &localStore{dir: dir, keychain: systemKeychain()} }
 
-type keychain struct {
-	get    func(service, item string) (string, error)
-	set    func(service, item, value string) error
-	delete func(service, item string) error
-}
-
-const (
-	keychainService = "belay"
-	keychainNote    = "This value is in the system keychain.\n"
-)
+// keychainNote is what a key's file holds in place of its value.
+const keychainNote = "This value is in the system keychain.\n"
 
 type localStore struct {
-	dir      string
-	keychain *keychain // nil for files alone
+	dir       string
+	keychain  *keychain
+	filesOnly bool
 }
 
 func (s *localStore) path(key string) string {
@@ -73,34 +65,37 @@ func (s *localStore) Get(ctx context.Context, key string) ([]byte, error) {
 		return nil, nil
 	case err != nil || string(data) != keychainNote:
 		return data, err
-	case s.keychain == nil:
+	case s.filesOnly:
 		return nil, nil
 	}
-	value, err := await(ctx, func() (string, error) { return s.keychain.get(keychainService, s.item(key)) })
-	switch {
-	case errors.Is(err, keyring.ErrNotFound):
-		return nil, nil
-	case err != nil:
-		return nil, fmt.Errorf("the system keychain did not answer; unlock it, or keep tokens in a file: %w", err)
-	}
-	return []byte(value), nil
+	return s.keychain.read(ctx, s.item(key))
 }
 
 func (s *localStore) Put(ctx context.Context, key string, value []byte) error {
 	// A challenge is no secret, and is noted for servers that never had a sign-in.
-	if s.keychain != nil && !strings.HasPrefix(key, challengePrefix) {
-		_, err := await(ctx, func() (any, error) {
-			return nil, s.keychain.set(keychainService, s.item(key), string(value))
-		})
-		if err == nil {
-			return s.write(key, []byte(keychainNote))
-		}
-		if ctx.Err() != nil {
+	if s.filesOnly || strings.HasPrefix(key, challengePrefix) {
+		return s.write(key, value)
+	}
+	hadItem := s.hasItem(key)
+	if !hadItem {
+		if err := s.write(key+itemMark, nil); err != nil {
 			return err
 		}
-		_ = s.deleteItem(ctx, key) // the file supersedes it either way
 	}
-	return s.write(key, value)
+	refusal := s.keychain.write(ctx, s.item(key), value)
+	if refusal == nil {
+		return s.write(key, []byte(keychainNote))
+	}
+	switch err := s.write(key, value); {
+	case err != nil:
+		return err
+	case errors.Is(refusal, errSilent): // it may yet take the value
+	case hadItem:
+		_ = s.deleteItem(ctx, key) // or a logout will
+	default:
+		_ = s.remove(key + itemMark)
+	}
+	return nil
 }
 
 func (s *localStore) write(key string, value []byte) error {
@@ -126,24 +121,42 @@ func (s *localStore) write(key string, value []byte) error {
 }
 
 func (s *localStore) Delete(ctx context.Context, key string) error {
-	if err := s.deleteItem(ctx, key); err != nil {
-		return err
-	}
+	return errors.Join(s.remove(key), s.deleteItem(ctx, key))
+}
+
+func (s *localStore) remove(key string) error {
 	if err := os.Remove(s.path(key)); !errors.Is(err, fs.ErrNotExist) {
 		return err
 	}
 	return nil
 }
 
-func (s *localStore) deleteItem(ctx context.Context, key string) error {
-	if s.keychain == nil || !s.inKeychain(key) {
+// itemMark ends the name of an empty file, which is there for as long as the
+// keychain may hold an item for a key, even one that a file has superseded.
+const itemMark = ".keychain"
+
+func (s *localStore) hasItem(key string) bool {
+	_, err := os.Stat(s.path(key + itemMark))
+	return err == nil
+}
+
+// leftover returns a value in the keychain that Get does not.
+func (s *localStore) leftover(ctx context.Context, key string) []byte {
+	if !s.hasItem(key) || !s.filesOnly && s.inKeychain(key) {
 		return nil
 	}
-	_, err := await(ctx, func() (any, error) { return nil, s.keychain.delete(keychainService, s.item(key)) })
-	if err != nil && !errors.Is(err, keyring.ErrNotFound) {
-		return fmt.Errorf("the system keychain did not answer: %w", err)
+	value, _ := s.keychain.read(ctx, s.item(key)) // Delete reports a keychain that does not answer
+	return value
+}
+
+func (s *localStore) deleteItem(ctx context.Context, key string) error {
+	if !s.hasItem(key) {
+		return nil
 	}
-	return nil
+	if err := s.keychain.remove(ctx, s.item(key)); err != nil {
+		return err
+	}
+	return s.remove(key + itemMark)
 }
 
 func (s *localStore) Lock(ctx context.Context, key string) (func(), error) {

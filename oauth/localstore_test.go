@@ -9,12 +9,14 @@ import (
 	"runtime"
 	"strings"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/zalando/go-keyring"
 
 	"github.com/belay-go/belay/internal/oauthtest"
 	"github.com/belay-go/belay/mcphub"
+	"github.com/belay-go/belay/secret"
 )
 
 // fakeKeychain has the size limit of Windows' credential manager.
@@ -24,11 +26,11 @@ type fakeKeychain struct {
 	uses  int
 }
 
-func (k *fakeKeychain) store(dir string) Store {
+func (k *fakeKeychain) store(dir string) *localStore {
 	if k.items == nil {
 		k.items = map[string]string{}
 	}
-	return &localStore{dir, &keychain{
+	return &localStore{dir: dir, keychain: &keychain{
 		get: func(_, item string) (string, error) {
 			k.uses++
 			value, ok := k.items[item]
@@ -49,7 +51,9 @@ func (k *fakeKeychain) store(dir string) Store {
 		},
 		delete: func(_, item string) error {
 			k.uses++
-			delete(k.items, item)
+			if k.fault == nil {
+				delete(k.items, item)
+			}
 			return k.fault
 		},
 	}}
@@ -118,6 +122,59 @@ func TestALockedKeychainIsNamedAndLosesNothing(t *testing.T) {
 	wantError(t, err, "the system keychain did not answer")
 	chain.fault = nil
 	w.wantLive(w.token(a), nil)
+}
+
+func TestP42AMoveToAFileIsAnnounced(t *testing.T) {
+	w, chain := newWorld(t, oauthtest.Options{}), &fakeKeychain{}
+	w.store = chain.store(t.TempDir())
+	token := w.login()
+	w.issuer.Set(func(o *oauthtest.Options) { o.TokenPadding = 6 << 10 })
+	var paths []string
+	a := w.authorizer(Config{MovedToFile: func(path string) { paths = append(paths, path) }})
+	for range 2 {
+		token = must[secret.Value](t)(w.renew(a, token))
+	}
+	if len(paths) != 1 || len(chain.items) != 0 || !strings.Contains(string(must[[]byte](t)(os.ReadFile(paths[0]))), token.Reveal()) {
+		t.Fatalf("the user was told %q, and the keychain has %d items", paths, len(chain.items))
+	}
+}
+
+func TestP42ASilentKeychainLosesNoToken(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := new(fakeKeychain).store(t.TempDir())
+		store.keychain.set = func(_, _, _ string) error {
+			<-t.Context().Done()
+			return nil
+		}
+		err := store.Put(t.Context(), "k", []byte("token"))
+		if got := must[[]byte](t)(store.Get(t.Context(), "k")); err != nil || string(got) != "token" || !store.hasItem("k") {
+			t.Fatalf("got %q, %v", got, err)
+		}
+	})
+}
+
+func TestLogoutWithFilesEndsAnEarlierKeychainSignIn(t *testing.T) {
+	for _, signInAgain := range []bool{false, true} {
+		w, chain := newWorld(t, oauthtest.Options{}), &fakeKeychain{}
+		store := chain.store(t.TempDir())
+		w.store = store
+		tokens := []secret.Value{w.login()}
+		store.filesOnly, chain.fault = true, errors.New("locked")
+		if signInAgain {
+			tokens = append(tokens, w.login())
+			_, err := w.authorizer(Config{}).Logout(t.Context(), w.server)
+			wantError(t, err, "may still hold a token")
+		}
+		chain.fault = nil
+		if out := must[*SignOut](t)(w.authorizer(Config{}).Logout(t.Context(), w.server)); !out.WasSignedIn || len(chain.items) > 0 {
+			t.Errorf("got %+v, with %d keychain items left", out, len(chain.items))
+		}
+		for i, token := range tokens {
+			if _, _, live := w.issuer.Check(token.Reveal(), w.server.URL); live {
+				t.Errorf("token %d was not revoked", i)
+			}
+		}
+	}
 }
 
 func TestADamagedFileIsReplacedByTheNextSignIn(t *testing.T) {

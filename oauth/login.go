@@ -1,7 +1,9 @@
 package oauth
 
 import (
+	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 
@@ -113,18 +115,23 @@ type SignOut struct {
 // Logout forgets the tokens and the client registration for server, and asks
 // the issuer to revoke the tokens.
 func (a *Authorizer) Logout(ctx context.Context, server *mcphub.Server) (*SignOut, error) {
-	held, err := a.forget(ctx, server)
+	grants, err := a.forget(ctx, server)
+	out := &SignOut{}
+	for _, g := range grants { // also if a copy could not be deleted
+		if g.token() != "" {
+			g.Client = g.Client.current(&server.OAuth)
+			out.WasSignedIn = true
+			out.NotRevoked = cmp.Or(out.NotRevoked, masked(server, a.network.from(server.URL).revoke(ctx, g)))
+		}
+	}
 	if err != nil {
 		return nil, fmt.Errorf("cannot sign out of '%s': %w", server.Name, err)
 	}
-	if held.token() == "" {
-		return &SignOut{}, nil
-	}
-	held.Client = held.Client.current(&server.OAuth)
-	return &SignOut{WasSignedIn: true, NotRevoked: masked(server, a.network.from(server.URL).revoke(ctx, held))}, nil
+	return out, nil
 }
 
-func (a *Authorizer) forget(ctx context.Context, server *mcphub.Server) (*grant, error) {
+// forget returns the grants that were held, of which some may be nil.
+func (a *Authorizer) forget(ctx context.Context, server *mcphub.Server) ([]*grant, error) {
 	if server.Unusable != nil {
 		return nil, server.Unusable // its URL, and so its account, is unknown
 	}
@@ -138,6 +145,10 @@ func (a *Authorizer) forget(ctx context.Context, server *mcphub.Server) (*grant,
 	if err != nil {
 		return nil, err
 	}
+	var earlier record
+	if local, ok := a.cfg.Store.(*localStore); ok {
+		_ = json.Unmarshal(local.leftover(ctx, id.recordKey()), &earlier) // mostly there is none
+	}
 	defer a.remember(id, nil)
-	return rec.Grant, errors.Join(a.cfg.Store.Delete(ctx, id.recordKey()), a.cfg.Store.Delete(ctx, id.challengeKey()))
+	return []*grant{rec.Grant, earlier.Grant}, errors.Join(a.cfg.Store.Delete(ctx, id.recordKey()), a.cfg.Store.Delete(ctx, id.challengeKey()))
 }

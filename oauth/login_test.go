@@ -126,15 +126,16 @@ func TestP44ANewRegistrationLeavesTheOldGrantWorking(t *testing.T) {
 	w.wantLive(w.renew(w.authorizer(Config{}), stale))
 }
 
-// preRegister makes a client with a pinned port, and returns the port's listener.
+// preRegister makes a client with a pinned redirect URL, and returns the port's listener.
 func (w *world) preRegister(id, clientSecret string) net.Listener {
 	listener := must[net.Listener](w)(net.Listen("tcp", "127.0.0.1:0"))
-	w.issuer.AddClient(id, oauthtest.Client{Secret: clientSecret, RedirectURL: "http://" + listener.Addr().String() + "/callback"})
-	w.server.OAuth = mcphub.OAuth{ClientID: id, ClientSecret: secret.New(clientSecret), CallbackPort: listener.Addr().(*net.TCPAddr).Port}
+	redirectURL := strings.Replace("http://"+listener.Addr().String(), "127.0.0.1", "localhost", 1) + "/oauth/done"
+	w.issuer.AddClient(id, oauthtest.Client{Secret: clientSecret, RedirectURL: redirectURL})
+	w.server.OAuth = mcphub.OAuth{ClientID: id, ClientSecret: secret.New(clientSecret), RedirectURL: redirectURL}
 	return listener
 }
 
-func TestP44APinnedPort(t *testing.T) {
+func TestP44APinnedRedirect(t *testing.T) {
 	w := newWorld(t, oauthtest.Options{})
 	listener := w.preRegister("desktop app", "canary:+ secret")
 	wantError(t, w.withBrowser().Login(t.Context(), w.server), "free it or configure another")
@@ -144,6 +145,25 @@ func TestP44APinnedPort(t *testing.T) {
 
 	w.server.OAuth = mcphub.OAuth{} // what is stored is enough
 	w.wantLive(w.renew(w.authorizer(Config{}), stale))
+}
+
+func TestP44APinnedRedirectIsOnThisMachine(t *testing.T) {
+	w := newWorld(t, oauthtest.Options{})
+	for _, pinned := range []string{"localhost:1/x", "https://localhost:1/x", "http://localhost/x", "http://localhost:0/x", "http://app.example.test:1/x"} {
+		w.server.OAuth.RedirectURL = pinned
+		wantError(t, w.withBrowser().Login(t.Context(), w.server), "must be on this machine and have a port")
+	}
+}
+
+// A CI job has no stored sign-in to tell it that the issuer has changed.
+func TestAPinnedIssuerAloneSeesTheSecret(t *testing.T) {
+	w := newWorld(t, oauthtest.Options{})
+	w.preRegister("ci", "canary-secret").Close()
+	w.server.OAuth.ClientCredentials, w.server.OAuth.Issuer = true, "https://id.example.test"
+	wantError(t, w.authorizer(Config{}).Login(t.Context(), w.server), "not the configured one")
+	w.wantRequests("/token", 0)
+	w.server.OAuth.Issuer = w.issuer.URL + "/"
+	w.wantLive(w.login(), nil)
 }
 
 func TestAConfiguredSecretIsNotSentToANewIssuer(t *testing.T) {

@@ -44,6 +44,10 @@ type Config struct {
 	// SignedIn, if set, hears of each sign-in by a person, and of each Login.
 	SignedIn func(*SignIn)
 
+	// MovedToFile, if set, hears that the keychain has refused credentials which
+	// it used to hold, as in a refresh, and that they are now in the file at path.
+	MovedToFile func(path string)
+
 	// RedirectURL is the service's page that calls [Authorizer.Finish].
 	RedirectURL string
 
@@ -76,6 +80,7 @@ type Authorizer struct {
 	mu       sync.Mutex
 	cache    map[account]cachedToken
 	attempts map[account]*attempt
+	unsaved  map[account]*unsavedGrant
 }
 
 var _ mcphub.Authorizer = (*Authorizer)(nil)
@@ -83,10 +88,12 @@ var _ mcphub.Authorizer = (*Authorizer)(nil)
 // New checks cfg and returns an Authorizer. It does no I/O.
 func New(cfg Config) (*Authorizer, error) {
 	if cfg.RedirectURL != "" {
-		if _, err := httpx.ParseURL(cfg.RedirectURL); err != nil {
+		switch u, err := httpx.ParseURL(cfg.RedirectURL); {
+		case err != nil:
 			return nil, fmt.Errorf("oauth: RedirectURL: %w", err)
-		}
-		if cfg.User == "" || cfg.Store == nil {
+		case u.Scheme != "https" && !isLocal(u):
+			return nil, errors.New("oauth: RedirectURL must use https, unless it is on localhost")
+		case cfg.User == "" || cfg.Store == nil:
 			return nil, errors.New("oauth: a RedirectURL needs a User and a Store, which tie each redirect to whoever began it")
 		}
 	}
@@ -103,6 +110,7 @@ func New(cfg Config) (*Authorizer, error) {
 		person:   make(chan struct{}, 1),
 		cache:    map[account]cachedToken{},
 		attempts: map[account]*attempt{},
+		unsaved:  map[account]*unsavedGrant{},
 	}, nil
 }
 
@@ -145,6 +153,9 @@ func masked(server *mcphub.Server, err error) error {
 	var m secret.Masker
 	m.AddURL(server.URL)
 	m.Add(server.OAuth.ClientSecret)
+	for _, s := range server.Secrets {
+		m.Add(s)
+	}
 	for name, value := range server.Headers {
 		m.AddHeader(name, value)
 	}

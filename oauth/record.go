@@ -35,7 +35,7 @@ func (id account) challengeKey() string { return challengePrefix + string(id) }
 func (id account) signInKey() string    { return "sign-in-" + string(id) } // only ever locked
 
 // A record is what is stored for an account. It holds credentials as plain
-// strings, so it lives only in local variables and is never printed.
+// strings, so it is never printed.
 type record struct {
 	Grant *grant `json:"grant,omitempty"`
 
@@ -82,12 +82,20 @@ func load[T any](ctx context.Context, a *Authorizer, key string) (T, error) {
 }
 
 func (a *Authorizer) save(ctx context.Context, key string, value any) error {
+	local, _ := a.cfg.Store.(*localStore)
+	wasInKeychain := local != nil && !local.filesOnly && local.inKeychain(key)
 	data, err := json.Marshal(value)
 	if err == nil {
 		err = a.cfg.Store.Put(ctx, key, data)
 	}
 	if err != nil {
 		return fmt.Errorf("store credentials: %w", err)
+	}
+	if wasInKeychain && !local.inKeychain(key) {
+		a.cfg.Logger.WarnContext(ctx, "the keychain refused credentials", "keptIn", local.path(key))
+		if a.cfg.MovedToFile != nil {
+			a.cfg.MovedToFile(local.path(key))
+		}
 	}
 	return nil
 }

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
-	"net/url"
 	"strings"
 	"time"
 
@@ -145,51 +144,4 @@ func (a *Authorizer) noteChallenge(ctx context.Context, id account, c challenge)
 	if err != nil {
 		a.cfg.Logger.WarnContext(ctx, "challenge not stored", "error", err)
 	}
-}
-
-// refresh replaces the access token stale, unless another caller has, and
-// returns the grant as it then stands. d, if known, has the issuer's endpoints.
-func (a *Authorizer) refresh(ctx context.Context, server *mcphub.Server, stale string, d *discovery) (*grant, error) {
-	key := a.account(server).recordKey()
-	unlock, err := a.lock(ctx, key)
-	if err != nil {
-		return nil, err
-	}
-	// A refresh token may be good for one use, so a refresh that has begun is
-	// seen through to the store even if the caller leaves.
-	return await(ctx, func() (*grant, error) {
-		defer unlock()
-		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 2*requestTimeout)
-		defer cancel()
-
-		rec, err := load[record](ctx, a, key)
-		if err != nil || rec.Grant.token() != stale || rec.Grant.RefreshToken == "" {
-			return rec.Grant, err
-		}
-		old := *rec.Grant
-		old.Client = old.Client.current(&server.OAuth)
-		if d != nil && sameIssuer(d.issuer.Issuer, old.Client.Issuer) {
-			old.Client = old.Client.at(d)
-		}
-		form := url.Values{"grant_type": {"refresh_token"}, "refresh_token": {old.RefreshToken}}
-		fresh, refusal := a.network.from(server.URL).requestToken(ctx, old, form)
-		switch {
-		case refusal == nil:
-			a.cfg.Logger.DebugContext(ctx, "token refreshed", "server", server.Name)
-			rec.Grant = fresh
-		case isFinal(refusal):
-			a.cfg.Logger.InfoContext(ctx, "sign-in has ended", "server", server.Name, "error", masked(server, refusal))
-			// A lock that is a lease can lapse, so look again before dropping anything.
-			if rec, err = load[record](ctx, a, key); err != nil || rec.Grant.token() != stale {
-				return rec.Grant, err
-			}
-			rec.Grant = &grant{Client: old.Client, Resource: old.Resource, Scopes: old.Scopes}
-			if isUnknownClient(refusal) {
-				rec.Registered = nil
-			}
-		default:
-			return nil, fmt.Errorf("refresh the token: %w", refusal)
-		}
-		return rec.Grant, a.save(ctx, key, rec)
-	})
 }

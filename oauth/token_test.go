@@ -337,3 +337,40 @@ func BenchmarkToken(b *testing.B) {
 		_, _ = a.Token(b.Context(), server)
 	}
 }
+
+type fullStore struct {
+	Store
+	full bool
+}
+
+func (s *fullStore) Put(ctx context.Context, key string, value []byte) error {
+	if s.full {
+		return errors.New("the disk is full")
+	}
+	return s.Store.Put(ctx, key, value)
+}
+
+func TestP41ARefreshThatCouldNotBeStoredIsNotRepeated(t *testing.T) {
+	w := newWorld(t, oauthtest.Options{})
+	store := &fullStore{Store: w.store}
+	w.store = store
+	stale, a := w.login(), w.authorizer(Config{})
+	store.full = true
+	for range 2 {
+		_, err := w.renew(a, stale)
+		wantError(t, err, "the disk is full")
+	}
+	store.full = false
+	w.wantLive(w.renew(a, stale))
+	w.wantLive(w.renew(w.authorizer(Config{}), w.token(a)))
+}
+
+func TestASecretInAServersPathIsMasked(t *testing.T) {
+	w := newWorld(t, oauthtest.Options{})
+	w.server.URL += "/canary-path"
+	w.server.Secrets = []secret.Value{secret.New("canary-path")}
+	ctx, cancel := context.WithCancel(t.Context())
+	cancel()
+	_, err := w.authorizer(Config{User: "ada", RedirectURL: "https://app.example.test/done"}).Begin(ctx, w.server)
+	wantError(t, err, "canceled")
+}

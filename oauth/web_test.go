@@ -95,4 +95,6 @@ func TestAServiceMustNameItsUserAndStore(t *testing.T) {
 	wantError(t, err, "needs a User and a Store")
 	_, err = New(Config{RedirectURL: "/oauth", User: "ada", Store: newMemoryStore()})
 	wantError(t, err, "RedirectURL: the URL must be absolute")
+	_, err = New(Config{RedirectURL: "http://app.example.test/oauth", User: "ada", Store: newMemoryStore()})
+	wantError(t, err, "must use https")
 }

@@ -55,6 +55,9 @@ func (a *app) newAuthorizer(cfg oauth.Config) (*oauth.Authorizer, error) {
 	cfg.SignedIn = func(s *oauth.SignIn) {
 		a.notef("Signed in to %s. The token is kept in %s.", s.Server, s.KeptIn)
 	}
+	cfg.MovedToFile = func(path string) {
+		a.warnf("the system keychain refused a token, so it is now kept in %s", path)
+	}
 	return oauth.New(cfg)
 }
 
