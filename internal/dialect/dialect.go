@@ -74,6 +74,10 @@ func Read(path string, data []byte, opt Options) (*File, error) {
 	if s.root, err = parse(path, data, opt); err != nil {
 		return nil, err
 	}
+	// Refuse the usual huge file before anything is built from it.
+	if err := s.checkCounts(count(s.root.Get("mcpServers"))); err != nil {
+		return nil, err
+	}
 	s.workDir, _ = os.Getwd() // without one, no folder is the current project
 	s.detect()
 
@@ -104,9 +108,7 @@ func Read(path string, data []byte, opt Options) (*File, error) {
 
 func (s *source) checkCounts(servers int) error {
 	if tools := s.root.Get("tools"); s.Settings != nil && tools.IsList() {
-		for range tools.Items {
-			servers++
-		}
+		servers += count(tools)
 	}
 	switch limit := cmp.Or(s.MaxServers, MaxServers); {
 	case servers > limit:
@@ -115,6 +117,13 @@ func (s *source) checkCounts(servers int) error {
 		return fmt.Errorf("%s comes with more than the limit of %d tool rules; remove some", s.path, maxRules)
 	}
 	return nil
+}
+
+func count(v textfile.Value) (n int) {
+	for range v.Items {
+		n++
+	}
+	return n
 }
 
 // entries finds the servers, and reads the rules that stand outside them.
