@@ -182,10 +182,11 @@ func TestDialects(t *testing.T) {
 				write(t, place(path), place(content))
 			}
 			path := write(t, place(c.path), place(c.content))
-			entries, warnings, err := mcpconfig.Loader{}.Import(path, nil)
+			found, err := mcpconfig.Loader{}.Import(path, nil)
 			must(t, err)
+			entries := found.Entries
 			wantEntries(t, entries, place(c.want))
-			wantWarnings(t, warnings, c.warnings...)
+			wantWarnings(t, found.Warnings, c.warnings...)
 
 			must(t, mcpconfig.AddServers(t.Context(), "mine.json", entries...))
 			wantEntries(t, parse(t, read(t, "mine.json")).Entries, place(c.want))
@@ -226,13 +227,13 @@ func TestInputsAreAskedOnceAndNeverForAPassword(t *testing.T) {
 	path := write(t, "mcp.json", `{"inputs": [{"id": "r", "description": "Region", "options": ["eu", {"value": "us"}], "default": "eu"},
 		{"id": "p", "password": true}], "servers": {"s": {"command": "c", "args": ["${input:r}", "${input:r}", "${input:p}"]}}}`)
 	var asked []string
-	entries, _, err := mcpconfig.Loader{}.Import(path, func(server, question string) string {
+	found, err := mcpconfig.Loader{}.Import(path, func(server, question string) string {
 		asked = append(asked, server+": "+question)
 		return "${us}"
 	})
 	must(t, err)
 	equal(t, asked, []string{"s: Region (eu, us) [eu]"})
-	equal(t, entries[0].Args, []string{"$${us}", "$${us}", "${P}"})
+	equal(t, found.Entries[0].Args, []string{"$${us}", "$${us}", "${P}"})
 }
 
 func TestAFileThatMayBeOursFailsOnABadEntry(t *testing.T) {

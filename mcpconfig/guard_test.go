@@ -52,18 +52,18 @@ func TestClaudeCodeRulesOverAllTools(t *testing.T) {
 	} {
 		home, _ := sandbox(t)
 		write(t, filepath.Join(home, ".claude", "settings.json"), `{"permissions":`+permissions+`}`)
-		entries, _, err := mcpconfig.Loader{}.Import(write(t, filepath.Join(home, ".claude.json"), one(`"command":"x","args":["a"]`)), nil)
+		found, err := mcpconfig.Loader{}.Import(write(t, filepath.Join(home, ".claude.json"), one(`"command":"x","args":["a"]`)), nil)
 		must(t, err)
-		wantEntries(t, entries, `{"s":{"command":"x","args":["a"],`+want+`}}`)
+		wantEntries(t, found.Entries, `{"s":{"command":"x","args":["a"],`+want+`}}`)
 	}
 }
 
 func TestOpenCodeRulesInObjectForm(t *testing.T) {
 	sandbox(t)
-	entries, _, err := mcpconfig.Loader{}.Import(write(t, "my-opencode.json", `{"mcp":{"s":{"type":"local","command":["x"]}},
+	found, err := mcpconfig.Loader{}.Import(write(t, "my-opencode.json", `{"mcp":{"s":{"type":"local","command":["x"]}},
 		"permission":{"*":"allow","s_drop":{"*":"deny"},"s_put":{"*":"ask"},"bash":{"*":"deny","ls":"allow"}}}`), nil)
 	must(t, err)
-	wantEntries(t, entries, `{"s":{"type":"stdio","command":"x","approval":"approve","blockedTools":["drop"],"toolApproval":{"put":"ask"}}}`)
+	wantEntries(t, found.Entries, `{"s":{"type":"stdio","command":"x","approval":"approve","blockedTools":["drop"],"toolApproval":{"put":"ask"}}}`)
 }
 
 func TestAnEmptyVariableLiftsNoToolsMode(t *testing.T) {

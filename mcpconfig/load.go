@@ -1,6 +1,11 @@
 // Package mcpconfig turns config files, belay's own and other applications',
 // into servers and models. Variables stay references until a server or a model
 // is resolved, so one that is not set fails nothing else.
+//
+// Most programs need only [Load], [Config.Servers] and [Config.ResolveModel].
+// [Loader.Import], [AddServers], [RemoveServer] and [Config.ApproveTool] are for
+// those that edit the user's file, and [Loader.ParseProject] and
+// [Config.MergeProject] for those that also read a project's.
 package mcpconfig
 
 import (
@@ -99,23 +104,24 @@ func (l Loader) ParseProject(path string, data []byte) (*Config, error) {
 	return l.parse(path, data, dialect.Options{Project: true})
 }
 
-// Import reads a file's entries for [AddServers]. They keep their grants, which
-// need the user's consent; see [Entry.Restrict]. An mcp-remote bridge becomes a
-// direct connection, and any bad entry is only a warning. If ask is nil or
-// returns "", an input of VS Code takes its default or becomes a variable.
-func (l Loader) Import(path string, ask func(server, question string) string) (entries []Entry, warnings []string, err error) {
+// Import reads a file's entries for [AddServers], and leaves out its models and
+// hosted servers. The entries keep their grants, which need the user's consent;
+// see [Entry.Restrict]. An mcp-remote bridge becomes a direct connection, and any
+// bad entry is only a warning. If ask is nil or returns "", an input of VS Code
+// takes its default or becomes a variable.
+func (l Loader) Import(path string, ask func(server, question string) string) (*Config, error) {
 	data, err := textfile.Read(path, l.limits())
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	c, err := l.parse(path, data, dialect.Options{Import: true, Input: ask})
 	if err != nil {
-		return nil, nil, err
+		return nil, err
 	}
 	if c.Model != "" || len(c.models) > 0 || len(c.Hosted) > 0 || c.HostedSearch {
 		c.warnf("%s: skipped its models and hosted tools; only servers that belay connects to are imported", path)
 	}
-	return c.Entries, c.Warnings, nil
+	return &Config{Entries: c.Entries, Warnings: c.Warnings}, nil
 }
 
 func (l Loader) limits() textfile.Limits {

@@ -29,14 +29,14 @@ func (a *app) serversImportCommand() *cobra.Command {
 Cline, Gemini CLI, Codex, Zed and opencode into your config. With no file named,
 it looks in their usual places, shows what it found and asks.
 
-Restrictions always carry over. Leave to run a tool unasked carries over only if
-you agree to that too. A server that you already have is never replaced.`,
+Restrictions always carry over. Permission to run a tool unasked carries over
+only if you agree to that too. A server that you already have is never replaced.`,
 		Example: `  belay servers import
   belay servers import --dry-run
   belay servers import ~/.cursor/mcp.json`,
 		RunE: func(cmd *cobra.Command, paths []string) error { return a.importServers(cmd.Context(), paths, opt) },
 	}
-	cmd.Flags().BoolVar(&opt.yes, "yes", false, "import without asking")
+	cmd.Flags().BoolVarP(&opt.yes, "yes", "y", false, "import without asking")
 	cmd.Flags().BoolVar(&opt.grants, "grants", false, "also let tools run unasked where the other application does")
 	cmd.Flags().BoolVar(&opt.dryRun, "dry-run", false, "only show what would be imported")
 	return cmd
@@ -60,13 +60,13 @@ func (a *app) importServers(ctx context.Context, paths []string, opt importOptio
 	ask := a.term.Interactive() && !opt.yes
 	switch {
 	case len(plan.entries) == 0:
-		a.notef(`Found no server to import. "belay servers add" adds one by hand.`)
+		a.notef(`Found no new server to import. "belay servers add" adds one by hand.`)
 	case opt.dryRun:
 	case !named && !ask && !opt.yes:
 		return usagef("nothing was imported, since there is no terminal to ask on; add --yes to import these servers")
 	default:
 		if ask {
-			if ok, err := a.confirm(ctx, fmt.Sprintf("Add %s to your config?", countServers(plan.entries))); !ok {
+			if ok, err := a.confirm(ctx, fmt.Sprintf("Add %s to your config?", counted(len(plan.entries), "server"))); !ok {
 				a.notef("Nothing was imported.")
 				return err
 			}
@@ -80,7 +80,7 @@ func (a *app) importServers(ctx context.Context, paths []string, opt importOptio
 		if err := mcpconfig.AddServers(ctx, configPath, plan.entries...); err != nil {
 			return editError(err)
 		}
-		a.notef("Added %s to %s. \"belay servers\" checks them.", countServers(plan.entries), configPath)
+		a.notef("Added %s to %s. \"belay servers\" checks them.", counted(len(plan.entries), "server"), configPath)
 	}
 	if named && plan.unread > 0 {
 		return exitQuietly(exitUsage)
@@ -95,13 +95,6 @@ func (a *app) confirm(ctx context.Context, question string) (bool, error) {
 		err = nil
 	}
 	return ok && err == nil, err
-}
-
-func countServers(entries []mcpconfig.Entry) string {
-	if len(entries) == 1 {
-		return "1 server"
-	}
-	return fmt.Sprintf("%d servers", len(entries))
 }
 
 func importFiles(paths []string) []dialect.Found {
@@ -131,17 +124,19 @@ func planImport(mine *mcpconfig.Config, files []dialect.Found, input func(path, 
 	p := &importPlan{files: files}
 	taken, planned := serverNames(mine), map[string]int{}
 	for _, file := range files {
-		entries, warnings, err := mcpconfig.Loader{}.Import(file.Path, func(server, question string) string {
+		found, err := mcpconfig.Loader{}.Import(file.Path, func(server, question string) string {
 			if p.hasInputs = true; input == nil {
 				return ""
 			}
 			return input(file.Path, server, question)
 		})
-		if p.warnings = append(p.warnings, warnings...); err != nil {
+		if err != nil {
 			p.unread++
 			p.warnings = append(p.warnings, err.Error()+"; the file is skipped")
+			continue
 		}
-		for _, e := range entries {
+		p.warnings = append(p.warnings, found.Warnings...)
+		for _, e := range found.Entries {
 			i, again := planned[e.Name]
 			switch {
 			case taken[e.Name]:
@@ -222,7 +217,7 @@ func (a *app) settleGrants(ctx context.Context, entries []mcpconfig.Entry, conse
 				continue
 			}
 		} else {
-			a.notef("%s", term.EscapeLine(fmt.Sprintf("%s will ask before it runs %s; --grants would carry that leave over.", e.Name, grants)))
+			a.notef("%s", term.EscapeLine(fmt.Sprintf("%s will ask before it runs %s; with --grants it would not.", e.Name, grants)))
 		}
 		dropGrants(e)
 	}
