@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,7 +10,6 @@ import (
 	"path/filepath"
 	"time"
 
-	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/internal/textfile"
 	"github.com/belay-go/belay/tool"
 )
@@ -89,19 +87,4 @@ func (a *app) attachStdin(ctx context.Context, files []tool.File) ([]tool.File, 
 		return files, nil
 	}
 	return all, nil
-}
-
-// readSchema reads the JSON Schema at path, if there is one.
-func readSchema(path string) (json.RawMessage, error) {
-	if path == "" {
-		return nil, nil
-	}
-	raw, err := textfile.ReadJSON(path)
-	if err != nil {
-		return nil, usagef("--schema: %w", err)
-	}
-	if _, err := schema.Compile(raw); err != nil {
-		return nil, usagef("--schema: %s is not a valid JSON Schema: %w", path, err)
-	}
-	return raw, nil
 }

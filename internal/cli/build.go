@@ -129,9 +129,9 @@ func (r *rig) login(ctx context.Context, name string) error {
 // turned out to be, so that a later default cannot change it.
 func (a *app) newModel(c *config, s *settings) (llm.Model, error) {
 	s.Model = cmp.Or(s.Model, os.Getenv("BELAY_MODEL"), c.files.Model)
-	id, cfg, err := c.model(s.Model)
+	id, cfg, err := c.files.ResolveModel(s.Model)
 	if err != nil {
-		return nil, err
+		return nil, usageError{err}
 	}
 	if s.Provider != "" && s.Provider != providerOf(id, cfg) {
 		now := cmp.Or(s.given, new(settings))

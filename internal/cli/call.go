@@ -91,7 +91,7 @@ func (a *app) validate(spec tool.Spec, arguments json.RawMessage) error {
 	if err := checkObject(arguments); err != nil {
 		return err
 	}
-	validator, err := schema.Compile(spec.InputSchema)
+	validator, err := schema.CompileInput(spec.InputSchema)
 	if err != nil {
 		a.warnf("the arguments go unchecked, since the schema of %s is unusable: %v", spec.Name, err)
 		return nil

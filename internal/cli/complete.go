@@ -41,7 +41,7 @@ func silent() *app { return &app{term: term.New(nil, io.Discard, io.Discard)} }
 func (a *app) completeServers(src *sources) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var names []string
-		if cfg, err := silent().loadConfig(cmd.Context(), sources{Configs: src.Configs}); err == nil {
+		if cfg, err := silent().loadConfig(sources{Configs: src.Configs}); err == nil {
 			for _, server := range cfg.Servers {
 				names = append(names, server.Name)
 			}
@@ -53,7 +53,7 @@ func (a *app) completeServers(src *sources) cobra.CompletionFunc {
 func (a *app) completeModels(src *sources) cobra.CompletionFunc {
 	return func(cmd *cobra.Command, _ []string, typed string) ([]string, cobra.ShellCompDirective) {
 		var names []string
-		if cfg, err := silent().loadConfig(cmd.Context(), sources{Configs: src.Configs}); err == nil {
+		if cfg, err := silent().loadConfig(sources{Configs: src.Configs}); err == nil {
 			names = cfg.files.ModelNames()
 		}
 		return offer(typed, names)

@@ -7,35 +7,29 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"runtime"
 	"slices"
 	"strings"
 	"time"
 
-	"github.com/kballard/go-shellquote"
-
-	"github.com/belay-go/belay/internal/httpx"
 	"github.com/belay-go/belay/internal/vars"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/mcpconfig"
 	"github.com/belay-go/belay/mcphub"
-	"github.com/belay-go/belay/provider"
 	"github.com/belay-go/belay/secret"
 )
 
 // A config is what the config files and the flags give one command.
 type config struct {
-	Servers      []mcphub.Server // those of an untrusted project are Unusable, with errUntrusted
+	Servers      []mcphub.Server // those of an untrusted project are Unusable, with an untrustedError
 	Hosted       []llm.Hosted
 	HostedSearch bool
-	Warnings     []string // already printed
 
 	files *mcpconfig.Config
 }
 
 // loadConfig merges the user's config and a trusted project's, or else the
 // --config files, then applies --server and --only. It never prompts.
-func (a *app) loadConfig(_ context.Context, src sources) (*config, error) {
+func (a *app) loadConfig(src sources) (*config, error) {
 	files, waiting, err := loadFiles(src)
 	if err == nil {
 		err = addServerFlags(files, src.Servers)
@@ -69,8 +63,8 @@ func (a *app) loadConfig(_ context.Context, src sources) (*config, error) {
 		}
 	}
 	hosted, skipped := files.HostedServers()
-	c.Hosted, c.Warnings = hosted, slices.Concat(files.Warnings, skipped)
-	for _, warning := range c.Warnings {
+	c.Hosted = hosted
+	for _, warning := range slices.Concat(files.Warnings, skipped) {
 		a.warnf("%s", warning)
 	}
 	return c, nil
@@ -127,62 +121,6 @@ func serverNames(files *mcpconfig.Config) map[string]bool {
 	return names
 }
 
-func addServerFlags(files *mcpconfig.Config, flags []string) error {
-	taken := serverNames(files)
-	for _, flag := range flags {
-		e, err := parseServerFlag(flag)
-		if err != nil {
-			return err
-		}
-		if taken[e.Name] {
-			return fmt.Errorf("--server %s: there is already a server of that name; pick another", e.Name)
-		}
-		taken[e.Name] = true
-		files.Entries = append(files.Entries, e)
-	}
-	return nil
-}
-
-// parseServerFlag quotes only the name in its errors: the rest may hold a credential.
-func parseServerFlag(flag string) (mcpconfig.Entry, error) {
-	name, target, _ := strings.Cut(flag, "=")
-	name, target = strings.TrimSpace(name), strings.TrimSpace(target)
-	e := mcpconfig.Entry{Name: name, Source: "--server"}
-	if name == "" || target == "" || strings.Contains(name, "://") || strings.Contains(name, " -") {
-		return e, errors.New("--server takes NAME=URL or 'NAME=COMMAND ARGS'")
-	}
-	if runtime.GOOS == "windows" {
-		target = strings.ReplaceAll(target, `\`, `\\`) // there it separates folders
-	}
-	words, err := shellquote.Split(target)
-	switch {
-	case isURL(target):
-		e.URL, err = target, nil
-	case err != nil || len(words) == 0:
-		return e, fmt.Errorf("--server %s: a quote in the command is not closed", name)
-	case isURL(words[0]):
-		e.URL = words[0]
-	default:
-		e.Command, e.Args = words[0], words[1:]
-	}
-	if e.URL != "" && !vars.Has(e.URL) {
-		_, err = httpx.ParseURL(e.URL)
-	}
-	if err != nil {
-		return e, fmt.Errorf("--server %s: %w", name, err)
-	}
-	return e, nil
-}
-
-// isURL reports whether s starts with a scheme, once its variables are filled in.
-func isURL(s string) bool {
-	first, _, _ := strings.Cut(s, " ")
-	if vars.Has(first) && !strings.Contains(first, "://") {
-		first = mcpconfig.Entry{Command: first}.Server().Command
-	}
-	return strings.Contains(first, "://")
-}
-
 // keepOnly applies --only to files, and returns what is left of waiting.
 func keepOnly(only []string, files *mcpconfig.Config, waiting []mcphub.Server, known map[string]bool) ([]mcphub.Server, error) {
 	if only == nil {
@@ -205,16 +143,6 @@ func keepOnly(only []string, files *mcpconfig.Config, waiting []mcphub.Server, k
 	files.Entries = slices.DeleteFunc(files.Entries, func(e mcpconfig.Entry) bool { return !wanted[e.Name] })
 	files.Hosted = slices.DeleteFunc(files.Hosted, func(h mcpconfig.HostedEntry) bool { return !wanted[h.Label()] })
 	return slices.DeleteFunc(waiting, func(s mcphub.Server) bool { return !wanted[s.Name] }), nil
-}
-
-// model returns provider.New's arguments for a name from "models" or an id.
-// An empty name means the config's own model, if it has one.
-func (c *config) model(name string) (string, provider.Config, error) {
-	id, cfg, err := c.files.ResolveModel(name)
-	if err != nil {
-		return "", cfg, usageError{err}
-	}
-	return id, cfg, nil
 }
 
 // saveApproval makes the answer "always" last. Its error says why it cannot.

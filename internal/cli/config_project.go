@@ -77,10 +77,7 @@ func mergeProject(files *mcpconfig.Config, dir string) ([]mcphub.Server, error) 
 		return nil, nil
 	}
 
-	why := fmt.Errorf(`%s is %w; run "belay trust" to review it`, p.path, errUntrusted)
-	if p.state == trust.Changed {
-		why = fmt.Errorf(`%s has changed, so it is %w; run "belay trust" to review it`, p.path, errUntrusted)
-	}
+	why := untrustedError{p.path, p.state == trust.Changed}
 	files.Warnings = append(files.Warnings, why.Error())
 	var waiting []mcphub.Server
 	for _, e := range parsed.Entries {
@@ -89,4 +86,26 @@ func mergeProject(files *mcpconfig.Config, dir string) ([]mcphub.Server, error) 
 		}
 	}
 	return waiting, nil
+}
+
+// An untrustedError is why a project's servers are not used. loadConfig warns of
+// it once, which speaks for all of them.
+type untrustedError struct {
+	path    string
+	changed bool
+}
+
+func (e untrustedError) Error() string {
+	state := "is not trusted"
+	if e.changed {
+		state = "has changed, so it is not trusted"
+	}
+	return fmt.Sprintf(`%s %s; run "belay trust" to review it`, e.path, state)
+}
+
+func (untrustedError) Unwrap() error { return mcphub.ErrUntrusted }
+
+func awaitsTrust(err error) bool {
+	_, ok := errors.AsType[untrustedError](err)
+	return ok
 }

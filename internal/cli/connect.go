@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"strings"
 	"time"
@@ -30,7 +31,7 @@ type hubOptions struct {
 // connect returns the hub for src. It starts no server; those that start later
 // are stopped when the command ends.
 func (a *app) connect(ctx context.Context, src sources, opt hubOptions) (*servers, error) {
-	cfg, err := a.loadConfig(ctx, src)
+	cfg, err := a.loadConfig(src)
 	if err != nil {
 		return nil, err
 	}
@@ -38,7 +39,7 @@ func (a *app) connect(ctx context.Context, src sources, opt hubOptions) (*server
 		return nil, err
 	}
 	if opt.view != nil { // a run: the config's one warning speaks for all of a project's servers
-		cfg.Servers = slices.DeleteFunc(cfg.Servers, func(s mcphub.Server) bool { return errors.Is(s.Unusable, errUntrusted) && !s.Required })
+		cfg.Servers = slices.DeleteFunc(cfg.Servers, func(s mcphub.Server) bool { return awaitsTrust(s.Unusable) && !s.Required })
 	}
 	named := slices.Clone(src.Only)
 	for _, flag := range src.Servers {
@@ -138,7 +139,9 @@ func (a *app) reportFailures(s *servers, list *tool.List, statuses []mcphub.Stat
 			continue
 		}
 		said = append(said, status.Err.Error())
-		a.notef("belay: %v", status.Err)
+		if !awaitsTrust(status.Err) {
+			a.notef("belay: %v", status.Err)
+		}
 		if code = max(code, exitFailed); s.needsUser(status) {
 			code = exitNeedsUser
 		}
@@ -171,12 +174,26 @@ func (a *app) withServers(cmd *cobra.Command, src *sources, opt hubOptions, run 
 		ctx, cancel := withTimeout(cmd.Context(), timeout)
 		defer cancel()
 		s, err := a.connect(ctx, *src, opt)
-		if err == nil {
-			err = run(ctx, s, args)
+		if err != nil {
+			return err
 		}
-		return causeOf(ctx, err)
+		return s.nameLate(causeOf(ctx, run(ctx, s, args)))
 	}
 	return cmd
+}
+
+// nameLate adds to --timeout's error the servers that are still connecting.
+func (s *servers) nameLate(err error) error {
+	var late []string
+	for _, status := range s.Statuses() {
+		if status.State == mcphub.Connecting {
+			late = append(late, status.Name)
+		}
+	}
+	if len(late) == 0 || !errors.Is(err, errTimeLimit) {
+		return err
+	}
+	return fmt.Errorf("%w; still connecting: %s", err, strings.Join(late, ", "))
 }
 
 func withTimeout(ctx context.Context, timeout time.Duration) (context.Context, context.CancelFunc) {

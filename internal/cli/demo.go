@@ -29,7 +29,7 @@ it reads in this folder.`,
   belay demo --model claude-sonnet-5-5`,
 		Args: exactArgs(),
 		RunE: func(cmd *cobra.Command, _ []string) error {
-			model, err := a.demoModel(cmd.Context(), s)
+			model, err := a.demoModel(s)
 			if err != nil {
 				return err
 			}
@@ -41,7 +41,7 @@ it reads in this folder.`,
 	return cmd
 }
 
-func (a *app) demoModel(ctx context.Context, s settings) (llm.Model, error) {
+func (a *app) demoModel(s settings) (llm.Model, error) {
 	if s.Model == "" {
 		if s.BaseURL != "" {
 			return nil, usagef("--base-url goes with --model")
@@ -49,7 +49,7 @@ func (a *app) demoModel(ctx context.Context, s settings) (llm.Model, error) {
 		a.notef("The model in this demo is scripted. The loop, the servers and their results\nare real.\n")
 		return demo.Model{}, nil
 	}
-	cfg, err := a.loadConfig(ctx, s.sources)
+	cfg, err := a.loadConfig(s.sources)
 	if err != nil {
 		return nil, err
 	}

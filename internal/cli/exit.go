@@ -21,9 +21,6 @@ const (
 	exitInterrupted = 130
 )
 
-// errUntrusted marks a server that waits for "belay trust".
-var errUntrusted = mcphub.ErrUntrusted
-
 // errTimeLimit is --timeout's own, to tell it from a server's or a provider's.
 var errTimeLimit = timeLimitError{}
 
@@ -54,7 +51,7 @@ func exitCode(err error) int {
 		return exitOK
 	case errors.Is(err, context.Canceled):
 		return exitInterrupted
-	case isAny(err, mcphub.ErrNeedsLogin, errUntrusted):
+	case isAny(err, mcphub.ErrNeedsLogin, mcphub.ErrUntrusted):
 		return exitNeedsUser
 	case usage, isAny(err, agent.ErrInvalidInput, agent.ErrDecided, agent.ErrNotFound),
 		isAny(err, mcphub.ErrUnknownServer, mcphub.ErrUnknownTool, mcphub.ErrDenied):

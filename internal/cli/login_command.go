@@ -2,7 +2,6 @@ package cli
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 	"time"
@@ -27,7 +26,7 @@ that only you can read if there is none or BELAY_CREDENTIALS=file.`,
 		Args:              exactArgs("SERVER"),
 		ValidArgsFunction: firstArg(a.completeServers(&src)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			server, err := a.remoteServer(cmd.Context(), src, args[0])
+			server, err := a.remoteServer(src, args[0])
 			if err != nil {
 				return err
 			}
@@ -66,7 +65,7 @@ func (a *app) logoutCommand() *cobra.Command {
 		Args:              exactArgs("SERVER"),
 		ValidArgsFunction: firstArg(a.completeServers(&src)),
 		RunE: func(cmd *cobra.Command, args []string) error {
-			server, err := a.remoteServer(cmd.Context(), src, args[0])
+			server, err := a.remoteServer(src, args[0])
 			if err != nil {
 				return err
 			}
@@ -93,8 +92,8 @@ func (a *app) logoutCommand() *cobra.Command {
 }
 
 // remoteServer returns the named server, which must be usable and have a URL.
-func (a *app) remoteServer(ctx context.Context, src sources, name string) (*mcphub.Server, error) {
-	cfg, err := a.loadConfig(ctx, src)
+func (a *app) remoteServer(src sources, name string) (*mcphub.Server, error) {
+	cfg, err := a.loadConfig(src)
 	if err != nil {
 		return nil, err
 	}
@@ -106,7 +105,7 @@ func (a *app) remoteServer(ctx context.Context, src sources, name string) (*mcph
 		return nil, usagef(`there is no server named %q that belay connects to; "belay servers" lists them`, name)
 	}
 	switch server := &cfg.Servers[i]; {
-	case errors.Is(server.Unusable, errUntrusted):
+	case awaitsTrust(server.Unusable):
 		return nil, fmt.Errorf("server '%s': %w", name, server.Unusable)
 	case server.Unusable != nil:
 		return nil, usagef("server '%s': %w", name, server.Unusable)

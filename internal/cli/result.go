@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -102,7 +103,7 @@ func errorCode(err error) string {
 	}{
 		{context.Canceled, "interrupted"},
 		{mcphub.ErrNeedsLogin, "needs-login"},
-		{errUntrusted, "untrusted"},
+		{mcphub.ErrUntrusted, "untrusted"},
 		{provider.ErrNoKey, "no-api-key"},
 		{agent.ErrNotFound, "not-found"},
 		{agent.ErrDecided, "already-decided"},
@@ -161,7 +162,7 @@ func (a *app) nextStep(ctx context.Context, r *rig, res *agent.Result) []string 
 // raiseLimit returns the flag without which a resumed run may stop at once.
 func raiseLimit(err error, s settings) string {
 	if errors.Is(err, agent.ErrMaxCost) {
-		return fmt.Sprintf(" --max-cost %v", 2*s.MaxCost)
+		return " --max-cost " + strconv.FormatFloat(2*s.MaxCost, 'f', -1, 64)
 	}
 	return ""
 }

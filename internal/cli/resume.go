@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
 
 	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/tool"
@@ -30,9 +31,9 @@ func (a *app) resumeCommand() *cobra.Command {
 		Short: "Continue a paused or interrupted run",
 		Long: `Continue a paused or interrupted run, from any folder.
 
-The run keeps its model, config files and flags unless you give others. A
-credential that was typed literally is not stored, and must be given again.
-In place of an ID, "all" stands for every pending approval.`,
+The run keeps its model, config files and flags unless you give others, --yes
+and --allow included. A credential that was typed literally is not stored, and
+must be given again. In place of an ID, "all" means every pending approval.`,
 		Example: `  belay resume SESSION --approve all
   belay resume SESSION --reject ID --reason "Not in production"
   belay resume SESSION --edit 'ID={"path": "draft.txt"}'
@@ -55,6 +56,9 @@ In place of an ID, "all" stands for every pending approval.`,
 			if _, err := os.Stat(s.Dir); s.Dir != "" && err != nil {
 				return usagef("the run's relative paths and servers need its folder: %w", err)
 			}
+			if session.Status != agent.StatusDone {
+				a.noteKeptGrants(s, cmd.Flags())
+			}
 			ctx, cancel := withTimeout(cmd.Context(), s.Timeout)
 			defer cancel()
 			return a.run(ctx, s, agent.Input{Session: session.ID, Decisions: decisions})
@@ -71,6 +75,16 @@ In place of an ID, "all" stands for every pending approval.`,
 	a.agentFlags(cmd, &given)
 	a.resultFlags(cmd)
 	return cmd
+}
+
+// noteKeptGrants says what will run unasked by flags that were not typed now.
+func (a *app) noteKeptGrants(s settings, typed *pflag.FlagSet) {
+	switch {
+	case s.Yes && !typed.Changed("yes"):
+		a.notef("This run keeps its --yes, so no call asks for approval; --yes=false ends that.")
+	case !s.Yes && len(s.Allow) > 0 && !typed.Changed("allow"):
+		a.notef("This run keeps its --allow, so these run unasked: %s; --allow= ends that.", strings.Join(s.Allow, ", "))
+	}
 }
 
 func (f decisionFlags) decisions(pending []agent.Pending) ([]agent.Decision, error) {

@@ -62,6 +62,7 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	root.SetIn(a.stdin)
 	root.SetOut(a.term.Out)
 	root.SetErr(a.term.Err)
+	refuseUnknownTopics(root)
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
@@ -73,4 +74,22 @@ func (a *app) execute(ctx context.Context, args []string) error {
 		err = usagef(`%s; see "%s --help"`, oneLine(err.Error()), cmd.CommandPath())
 	}
 	return cmp.Or(a.printResult(cmd, args, err), err)
+}
+
+// refuseUnknownTopics makes a slip after "help" or "completion" an error. Cobra
+// would print help and succeed, and that help would be saved as the script.
+func refuseUnknownTopics(root *cobra.Command) {
+	root.InitDefaultHelpCmd()
+	root.InitDefaultCompletionCmd()
+	for _, cmd := range root.Commands() {
+		switch cmd.Name() {
+		case "help":
+			cmd.Args = func(_ *cobra.Command, topic []string) error {
+				_, _, err := root.Find(topic)
+				return err
+			}
+		case "completion":
+			cmd.RunE = func(cmd *cobra.Command, _ []string) error { return cmd.Help() } // so that its Args are checked
+		}
+	}
 }

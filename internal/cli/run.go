@@ -79,14 +79,14 @@ func (a *app) addStdin(ctx context.Context, in *agent.Input) error {
 // run builds an agent, runs it once and reports the outcome.
 func (a *app) run(ctx context.Context, s settings, in agent.Input) error {
 	r, err := a.build(ctx, s, view.Options{Quiet: a.json || a.events})
-	if err == nil {
-		err = r.servers.checkNamed(ctx)
+	if err != nil {
+		return causeOf(ctx, err)
 	}
-	if err == nil {
+	if err = r.servers.checkNamed(ctx); err == nil {
 		in.Notes = r.notes
 		a.result, err = a.runWhenFree(ctx, r, in)
 	}
-	if err = causeOf(ctx, err); a.result == nil {
+	if err = r.servers.nameLate(causeOf(ctx, err)); a.result == nil {
 		return err
 	}
 	a.advice = a.nextStep(context.WithoutCancel(ctx), r, a.result)

@@ -79,6 +79,7 @@ func scriptParams(dir string) testscript.Params {
 			"capture":    cmdCapture,
 			"nowhere":    cmdNowhere,
 			"waitfile":   cmdWaitFile,
+			"manual":     cmdManual,
 		},
 	}
 }
@@ -170,6 +171,19 @@ func cmdNowhere(ts *testscript.TestScript, _ bool, args []string) {
 		}
 		return err
 	}))
+}
+
+// manual TEXT FILE saves as FILE the code block of docs/cli.md that holds TEXT.
+func cmdManual(ts *testscript.TestScript, _ bool, args []string) {
+	page, err := os.ReadFile("../../docs/cli.md")
+	ts.Check(err)
+	for i, block := range strings.Split(string(page), "```") {
+		if _, code, _ := strings.Cut(block, "\n"); i%2 == 1 && strings.Contains(code, args[0]) {
+			ts.Check(os.WriteFile(ts.MkAbs(args[1]), []byte(code), 0o600))
+			return
+		}
+	}
+	ts.Fatalf("no code block holds %q", args[0])
 }
 
 // waitfile FILE [TEXT] waits until FILE exists and holds TEXT.

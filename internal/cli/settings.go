@@ -56,7 +56,9 @@ func (a *app) agentFlags(cmd *cobra.Command, s *settings) {
 	f.BoolVar(&s.Deep, "deep", false, "add to-dos, scratch files and sub-agents")
 	f.BoolVarP(&s.Yes, "yes", "y", false, "approve every call that belay would ask about")
 	f.Func("allow", "approve the tools that match `GLOB` (repeatable)", func(glob string) error {
-		s.Allow = append(s.Allow, glob)
+		if glob != "" { // which only replaces a resumed run's
+			s.Allow = append(s.Allow, glob)
+		}
 		_, err := path.Match(glob, "")
 		return err
 	})

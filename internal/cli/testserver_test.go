@@ -27,13 +27,19 @@ func testServerMain() {
 	log := flags.String("log", "", "append a line to this file at the start and for each call")
 	describe := flags.String("describe", "Returns its text.", "the description of the echo tool")
 	gate := flags.String("wait", "", "serve only once this file exists")
+	broken := flags.Bool("broken", false, "add a tool whose schema is not valid")
 	_ = flags.Parse(os.Args[1:])
 
 	record(*log, "start %d", os.Getpid())
 	if *gate != "" {
 		eventually(func() bool { _, err := os.Stat(*gate); return err == nil })
 	}
-	_ = newTestServer(*log, *describe).Run(context.Background(), &mcp.StdioTransport{})
+	server := newTestServer(*log, *describe)
+	if *broken {
+		schema := json.RawMessage(`{"type":"object","properties":{"text":{"minLength":"one"}}}`)
+		server.AddTool(&mcp.Tool{Name: "broken", InputSchema: schema}, nil)
+	}
+	_ = server.Run(context.Background(), &mcp.StdioTransport{})
 }
 
 // httpserver VAR [TOKEN] serves the test server over HTTP, and sets VAR to its

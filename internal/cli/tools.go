@@ -11,8 +11,6 @@ import (
 	"github.com/belay-go/belay/internal/rank"
 	"github.com/belay-go/belay/internal/signature"
 	"github.com/belay-go/belay/internal/term"
-	"github.com/belay-go/belay/llm"
-	"github.com/belay-go/belay/provider"
 	"github.com/belay-go/belay/tool"
 )
 
@@ -41,7 +39,7 @@ func (a *app) toolsCommand() *cobra.Command {
 		Short: "List tools as typed signatures",
 		Example: `  belay tools --files .
   belay tools --search "find text in files"
-  belay tools --check --server 'mine=node server.js' --only mine`,
+  belay tools mine --check --server 'mine=node server.js'`,
 		Args:              atMostArgs(1),
 		ValidArgsFunction: firstArg(a.completeServers(&src)),
 	}
@@ -115,33 +113,4 @@ func (a *app) printTools(specs []tool.Spec) {
 			fmt.Fprintln(out, " ", out.Paint(term.Dim, summary))
 		}
 	}
-}
-
-func (a *app) checkTools(specs []tool.Spec) error {
-	tools := make([]llm.Tool, len(specs))
-	for i, s := range specs {
-		tools[i] = llm.Tool{Name: s.Name, Description: s.Description, InputSchema: s.InputSchema}
-	}
-	notes := provider.CheckTools(tools)
-	if a.json {
-		return a.printJSON(orEmpty(notes))
-	}
-	byTool := map[string][]provider.ToolNote{}
-	for _, note := range notes {
-		byTool[note.Tool] = append(byTool[note.Tool], note)
-	}
-	for _, spec := range specs {
-		if len(byTool[spec.Name]) > 0 {
-			a.heading(spec.Name)
-		}
-		for _, note := range byTool[spec.Name] {
-			verdict := "rewritten"
-			if note.Refused {
-				verdict = "refused"
-			}
-			a.printf("  %s for %s: %s\n", verdict, note.Provider, oneLine(note.Reason))
-		}
-	}
-	a.notef("Every provider takes %d of %s unchanged.", len(specs)-len(byTool), counted(len(specs), "tool"))
-	return nil
 }

@@ -42,7 +42,7 @@ from those that you accepted, and asks whether to accept the difference.`,
 			return a.trustProject(cmd.Context(), yes)
 		},
 	}
-	cmd.Flags().BoolVar(&yes, "yes", false, "accept without asking")
+	cmd.Flags().BoolVarP(&yes, "yes", "y", false, "accept without asking")
 	cmd.Flags().StringArrayVar(&src.Configs, "config", nil, "find SERVER in this config `FILE` (repeatable)")
 	return cmd
 }
@@ -99,11 +99,11 @@ func (a *app) accept(ctx context.Context, question string, yes bool) error {
 		return nil
 	}
 	if !a.term.Interactive() {
-		return fmt.Errorf("%w: there is no terminal to ask on; add --yes to accept this", errUntrusted)
+		return fmt.Errorf("%w: there is no terminal to ask on; add --yes to accept this", mcphub.ErrUntrusted)
 	}
 	ok, err := a.confirm(ctx, question)
 	if err == nil && !ok {
-		err = errUntrusted
+		err = mcphub.ErrUntrusted
 	}
 	return err
 }
