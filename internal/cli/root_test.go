@@ -3,6 +3,7 @@ package cli
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -72,6 +73,47 @@ func TestTheManualNamesEveryCommandAndFlag(t *testing.T) {
 		need(cmd.CommandPath())
 		cmd.Flags().VisitAll(func(f *pflag.Flag) { need("--" + f.Name) })
 	})
+}
+
+// Scripts depend on every line of flags.txt, so lines are added and never removed.
+func TestCommandsAndFlagsKeepTheirNames(t *testing.T) {
+	root := silent().rootCommand()
+	refuseUnknownTopics(root)
+	root.InitDefaultVersionFlag()
+	var offered []string
+	eachCommand(root, func(cmd *cobra.Command) {
+		path := cmd.CommandPath()
+		offered = append(offered, path)
+		for _, alias := range cmd.Aliases {
+			offered = append(offered, cmd.Parent().CommandPath()+" "+alias)
+		}
+		cmd.LocalFlags().VisitAll(func(f *pflag.Flag) {
+			value := ""
+			if f.NoOptDefVal == "" {
+				value = " VALUE"
+			}
+			offered = append(offered, path+" --"+f.Name+value)
+			if f.Shorthand != "" {
+				offered = append(offered, path+" -"+f.Shorthand+value)
+			}
+		})
+	})
+
+	data, err := os.ReadFile("testdata/flags.txt")
+	if err != nil {
+		t.Fatal(err)
+	}
+	promised := strings.FieldsFunc(string(data), func(r rune) bool { return r == '\n' || r == '\r' })
+	for _, line := range promised {
+		if !slices.Contains(offered, line) {
+			t.Errorf("this was promised and is gone; bring it back: %s", line)
+		}
+	}
+	for _, line := range offered {
+		if !slices.Contains(promised, line) {
+			t.Errorf("this is new; add it to testdata/flags.txt: %s", line)
+		}
+	}
 }
 
 // Resuming overlays stored settings by the names of their flags.
