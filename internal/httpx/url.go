@@ -2,6 +2,7 @@
 package httpx
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"net/http"
@@ -31,11 +32,18 @@ var ErrRedirect = errors.New("redirect refused")
 // origin they were meant for.
 func SameOrigin(req *http.Request, via []*http.Request) error {
 	from, to := via[0].URL, req.URL
-	if from.Scheme != to.Scheme || !strings.EqualFold(from.Host, to.Host) {
+	if from.Scheme != to.Scheme || !strings.EqualFold(from.Hostname(), to.Hostname()) || port(from) != port(to) {
 		return fmt.Errorf("%w: %s is another origin; configure that URL if you trust it", ErrRedirect, secret.URL(to.String()))
 	}
 	if len(via) >= 10 {
 		return fmt.Errorf("%w: more than 10 in a row", ErrRedirect)
 	}
 	return nil
+}
+
+func port(u *url.URL) string {
+	if u.Scheme == "https" {
+		return cmp.Or(u.Port(), "443")
+	}
+	return cmp.Or(u.Port(), "80")
 }

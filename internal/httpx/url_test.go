@@ -10,7 +10,7 @@ import (
 )
 
 func TestParseURL(t *testing.T) {
-	for _, raw := range []string{"", "/mcp?canary", "canary.example/mcp", "ftp://canary", "https://canary@example.com", "http://:80/canary", "http://a/%canary"} {
+	for _, raw := range []string{"", "/mcp?canary", "canary.example/mcp", "ftp://canary", "https://canary@example.com", "http://:80/canary", "http://a/%zcanary"} {
 		if _, err := ParseURL(raw); err == nil || strings.Contains(err.Error(), "canary") {
 			t.Errorf("%q: %v", raw, err)
 		}
@@ -26,6 +26,8 @@ func TestSameOrigin(t *testing.T) {
 		"https://EXAMPLE.com/mcp/":            true,
 		"http://example.com/mcp?k=canary":     false,
 		"https://example.com:8443/mcp?canary": false,
+		"https://example.com:443/mcp":         true,
+		"https://example.com:80/mcp":          false,
 		"https://a.example.com/mcp":           false,
 	} {
 		err := SameOrigin(httptest.NewRequest(http.MethodPost, target, nil), via)
