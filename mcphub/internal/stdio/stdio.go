@@ -47,6 +47,7 @@ type Conn struct {
 	stdout *os.File
 	stderr tail
 	frames frames
+	stray  atomic.Pointer[string] // the first line of stdout that is no message, quoted
 
 	lines   chan []byte
 	closing chan struct{}
@@ -85,7 +86,11 @@ func Start(cfg *Config) (*Conn, error) {
 	c.stdout = ours[1]
 	c.frames = frames{
 		in: bufio.NewReaderSize(c.stdout, 32<<10), maxBytes: cfg.MaxBytes, maxDepth: cfg.MaxDepth,
-		noise: func(line []byte) { cfg.logLine("stdout", line) },
+		noise: func(line []byte) {
+			if cfg.logLine("stdout", line); c.stray.Load() == nil {
+				c.stray.Store(new(fmt.Sprintf("%.120q", cfg.Mask.Text(string(line)))))
+			}
+		},
 	}
 	c.work.Go(func() { c.feed(ours[0]) })
 	c.work.Go(func() { c.reap(ours[0], ours[2]) })
@@ -157,8 +162,12 @@ func (c *Conn) Read(context.Context) (jsonrpc.Message, error) {
 	return nil, c.Explain(fmt.Errorf("the process ended (%v)", c.cmd.ProcessState))
 }
 
-// Explain adds the end of the server's stderr to err.
+// Explain adds the end of the server's stderr to err and, until it has been
+// greeted, what it printed in place of messages.
 func (c *Conn) Explain(err error) error {
+	if line := c.stray.Load(); line != nil && !c.patient.Load() {
+		err = fmt.Errorf("%w; its stdout has text that is not JSON-RPC, starting with %s", err, *line)
+	}
 	if text := c.stderr.String(); text != "" {
 		return fmt.Errorf("%w; its stderr: %s", err, text)
 	}

@@ -4,6 +4,7 @@ import (
 	"bufio"
 	"bytes"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
 	"strings"
@@ -77,6 +78,23 @@ func TestP14EndlessLineIsNotBuffered(t *testing.T) {
 	}
 }
 
+func TestP14LongReplyIsSkipped(t *testing.T) {
+	result := `{"id":1,"text":"\\\"}{` + strings.Repeat("x", 200) + `\\"}`
+	for _, reply := range []string{`{"jsonrpc":"2.0","id":7,"result":%s}`, `{"result":%s,"jsonrpc":"2.0","id":7}`, `{"error":%s,"jsonrpc":"2.0","id":7}`} {
+		line := fmt.Sprintf(reply, result)
+		for limit := 40; limit < len(line); limit++ {
+			in := newFrames(strings.NewReader(line+"\n"+`{"jsonrpc":"2.0","method":"next"}`), limit)
+			msg, err := in.next()
+			if resp, ok := msg.(*jsonrpc.Response); !ok || resp.ID.Raw() != int64(7) || resp.Error == nil {
+				t.Fatalf("limit %d: %+v, %v", limit, msg, err)
+			}
+			if _, err := in.next(); err != nil {
+				t.Fatalf("limit %d: %v", limit, err)
+			}
+		}
+	}
+}
+
 func TestP27TailIsBoundedAndMasked(t *testing.T) {
 	var log bytes.Buffer
 	cfg := &Config{Mask: new(redact.Masker), Log: slog.New(slog.NewTextHandler(&log, &slog.HandlerOptions{Level: slog.LevelDebug}))}
@@ -106,7 +124,7 @@ func FuzzFrames(f *testing.F) {
 				break
 			}
 			if err != nil {
-				if len(noise) <= 200 || !strings.Contains(err.Error(), "limit") {
+				if len(noise) <= 512 || !strings.Contains(err.Error(), "limit") {
 					t.Fatal(err)
 				}
 				return
