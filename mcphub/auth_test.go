@@ -13,6 +13,7 @@ import (
 	"sync"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/belay-go/belay/mcphub"
@@ -280,4 +281,32 @@ func TestConfigIsCopied(t *testing.T) {
 	hub := open(t, s)
 	s.BlockedTools[0] = "other"
 	fails(t, callErr(t, hub, "echo", ""), mcphub.ErrDenied)
+}
+
+func TestP51FailedResumeHidesTheQueryAndSparesTheSession(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		f := &fake{tools: defs("echo", "lost"), intercept: func(w http.ResponseWriter, hr *http.Request, r *request) bool {
+			if r.calls("lost") {
+				events(w)
+				fmt.Fprint(w, "id: 1\ndata:\n\n")
+				return true
+			}
+			return hr.Header.Get("Last-Event-ID") != "" && hangUp(w)
+		}}
+		s := piped(t, f)
+		s.URL += "?key=short"
+		hub := open(t, s)
+		_, err := hub.Call(t.Context(), &tool.Call{Name: "s__lost"})
+		fails(t, err, tool.ErrUnknownOutcome)
+		lacks(t, err.Error(), "short")
+		call(t, hub, "echo", "")
+		equal(t, len(f.got("initialize")), 1)
+	})
+}
+
+func TestP51CredentialsInsideTheCommand(t *testing.T) {
+	t.Parallel()
+	s := mcphub.Server{Name: "s", Command: "no-such-program --token canary-token"}
+	lacks(t, fmt.Sprint(s, callErr(t, open(t, s), "echo", "")), "canary")
 }

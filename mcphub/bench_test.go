@@ -4,8 +4,10 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"os"
 	"os/exec"
+	"runtime"
 	"slices"
 	"testing"
 	"time"
@@ -58,21 +60,50 @@ func median(times []time.Duration) float64 {
 	return float64(times[len(times)/2])
 }
 
+// BenchmarkLargeResult reports how many times over the hub allocates a result of many lines.
 func BenchmarkLargeResult(b *testing.B) {
-	for _, mib := range []int{5, 50} {
-		b.Run(fmt.Sprint(mib, "MiB"), func(b *testing.B) {
-			hub := open(b, child(b, "plain", "API_TOKEN", "canary-token"))
-			list(b, hub)
-			b.ReportAllocs()
-			for b.Loop() {
-				call(b, hub, "sized", fmt.Sprintf(`{"n":%d}`, mib<<20))
-			}
-		})
+	for _, name := range []string{"stdio", "events", "json"} {
+		for _, mib := range []int{5, 50} {
+			b.Run(fmt.Sprint(name, "/", mib, "MiB"), func(b *testing.B) {
+				s := child(b, "plain")
+				if name != "stdio" {
+					s = servingLines(b, name == "events", mib<<20)
+				}
+				s.Secrets = []secret.Value{secret.New("canary-token")}
+				hub := open(b, s)
+				list(b, hub)
+				var before, after runtime.MemStats
+				runtime.ReadMemStats(&before)
+				for b.Loop() {
+					call(b, hub, "lines", fmt.Sprintf(`{"n":%d}`, mib<<20))
+				}
+				runtime.ReadMemStats(&after)
+				b.ReportMetric(float64(after.TotalAlloc-before.TotalAlloc)/float64(b.N*mib<<20), "copies")
+			})
+		}
 	}
 }
 
+// servingLines makes its result beforehand, so that only the hub allocates.
+func servingLines(b *testing.B, asEvents bool, size int) mcphub.Server {
+	result := []byte(resultOfLines(size))
+	return (&fake{tools: defs("lines"), intercept: func(w http.ResponseWriter, _ *http.Request, r *request) bool {
+		if !r.calls("lines") {
+			return false
+		}
+		if w.Header().Set("Content-Type", "application/json"); asEvents {
+			events(w)
+			fmt.Fprint(w, "data: ")
+		}
+		fmt.Fprintf(w, `{"jsonrpc":"2.0","id":%s,"result":`, r.ID)
+		_, _ = w.Write(result)
+		fmt.Fprint(w, "}\n\n")
+		return true
+	}}).http(b)
+}
+
 func BenchmarkFirstList(b *testing.B) {
-	for _, size := range []struct{ servers, tools int }{{8, 12}, {80, 12}, {1, 100}, {1, 1000}} {
+	for _, size := range []struct{ servers, tools int }{{8, 12}, {80, 12}, {1, 100}, {1, 1000}, {1, 10_000}} {
 		var servers []mcphub.Server
 		for i := range size.servers {
 			f := new(fake)

@@ -65,9 +65,9 @@ func (m *member) call(ctx context.Context, name string, call *tool.Call) (*tool.
 		return nil, err
 	}
 
-	r, err := m.converse(ctx, d, call.Progress, func(o *offer) (*session.Request, error) {
-		e, err := m.lookUp(o, name)
-		switch {
+	var e *entry
+	r, err := m.converse(ctx, d, call.Progress, func(o *offer) (_ *session.Request, err error) {
+		switch e, err = m.lookUp(o, name); {
 		case err != nil:
 			return nil, err
 		case call.Fingerprint != "" && call.Fingerprint != e.fingerprint():
@@ -85,12 +85,28 @@ func (m *member) call(ctx context.Context, name string, call *tool.Call) (*tool.
 	case errors.Is(err, errNoURI):
 		res, err = m.describeResources(ctx)
 	case err == nil:
-		res = m.result(r)
+		if res = m.result(r); e != nil && !res.IsError && !e.tried.Swap(true) {
+			m.expectChange()
+		}
 	}
 	if errors.Is(err, ErrNeedsLogin) {
 		return nil, d.pause(&tool.Pause{Kind: tool.PauseLogin, Message: m.failure(err).Error()})
 	}
 	return res, err
+}
+
+// announceDelay covers a server that announces a change to its tools after the
+// result of the call that made it. The official Go SDK holds it back for 10 ms.
+const announceDelay = 25 * time.Millisecond
+
+// expectChange makes List wait for such an announcement. That is worth it only
+// for the first use of a tool since the list last changed.
+func (m *member) expectChange() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.session != nil && m.session.AnnouncesChanges {
+		m.pool.unsettled.Store(new(time.Now().Add(announceDelay)))
+	}
 }
 
 func denied(name string) error { return fmt.Errorf("tool %q is %w", name, ErrDenied) }
@@ -158,6 +174,8 @@ func (m *member) converse(ctx context.Context, d *dialogue, progress func(tool.P
 		case r.Task != nil && r.Task.TaskID != "" && r.Content == nil:
 			*d = dialogue{Task: r.Task.TaskID, OldTask: true}
 			return m.awaitTask(ctx, d, r.Task.interval(), progress)
+		case r.ResultType == "input_required" && len(r.InputRequests) == 0 && r.RequestState == nil:
+			return nil, unknownOutcome(errors.New("its reply asks for input, but names none"))
 		case r.ResultType == "input_required":
 			*d = dialogue{Requests: m.maskRequests(r.InputRequests), RequestState: r.RequestState}
 			if len(d.Requests) == 0 { // the server is busy
@@ -210,11 +228,6 @@ func (m *member) send(ctx context.Context, build func(*offer) (*session.Request,
 
 func (m *member) callLimits() clock.Limits {
 	return clock.Limits{Name: "call", Total: m.CallTimeout, Idle: m.IdleTimeout}
-}
-
-// ask sends a request that does not depend on what the server offers.
-func (m *member) ask(ctx context.Context, req session.Request) (*reply, error) {
-	return m.send(ctx, func(*offer) (*session.Request, error) { return &req, nil })
 }
 
 func unknownOutcome(cause error) error { return fmt.Errorf("%w; %w", cause, tool.ErrUnknownOutcome) }

@@ -254,6 +254,8 @@ func TestCallChecks(t *testing.T) {
 		fails(t, callErr(t, hub, "reply", `{"result":`+result+`}`), tool.ErrUnknownOutcome, "its reply is")
 	}
 
+	fails(t, callErr(t, hub, "reply", `{"result":{"content":"text"}}`), nil, "a JSON string is out of place in its content")
+
 	spec, err := hub.Resolve(within(t), "s__meta")
 	check(t, err)
 	res, err := hub.Call(within(t), &tool.Call{Name: spec.Name, Fingerprint: spec.Fingerprint(), Meta: map[string]string{"traceparent": "00-1"}})

@@ -166,19 +166,29 @@ func (p *pool) resolve(ctx context.Context, name string) (binding, error) {
 			others = append(others, m)
 		}
 	}
-	none := func(*member) bool { return false }
 	for _, m := range slices.Concat(likely, others) {
 		if _, _, err := m.ready(ctx); err != nil {
 			return binding{}, err
 		}
-		if b := p.catalog(none).names[name]; b.plain && b.member == m {
+		if b := p.names()[name]; b.plain && b.member == m {
 			return b, nil
 		}
 	}
-	if b, ok := p.catalog(none).names[name]; ok {
+	if b, ok := p.names()[name]; ok {
 		return b, nil
 	}
 	return binding{}, p.unknownTool(ctx, name)
+}
+
+// names returns the bindings of the tools that are known now.
+func (p *pool) names() map[string]binding {
+	c, version := p.named.Load(), p.version.Load()
+	if c == nil || c.version != version {
+		c = p.catalog(func(*member) bool { return false })
+		c.version = version
+		p.named.Store(c)
+	}
+	return c.names
 }
 
 // Stored returns the tools that are known without starting or dialling anything:

@@ -6,7 +6,6 @@ import (
 	"flag"
 	"fmt"
 	"math/rand/v2"
-	"net/http"
 	"slices"
 	"strings"
 	"sync/atomic"
@@ -106,86 +105,6 @@ func TestP8StableBytes(t *testing.T) {
 	}
 }
 
-func TestP9ListChangedDuringACall(t *testing.T) {
-	t.Parallel()
-	for _, serve := range []func(*fake, testing.TB) mcphub.Server{(*fake).http, (*fake).sse} {
-		f := &fake{tools: defs("unlock")}
-		f.on = func(r *request) bool {
-			if r.calls("unlock") {
-				f.set("", defs("unlock", "export", "wipe")...)
-				r.notify("notifications/tools/list_changed", "{}")
-			}
-			return false
-		}
-		s := serve(f, t)
-		s.Approval, s.BlockedTools = tool.AskWrites, []string{"wipe"}
-		hub := open(t, s)
-		equal(t, names(list(t, hub)), "s__unlock")
-		call(t, hub, "unlock", "")
-		l := list(t, hub)
-		equal(t, names(l), "s__export s__unlock")
-		equal(t, l.Tools[0].Approval, tool.AskWrites)
-	}
-}
-
-func TestP9ChangeWhileAnotherRunIsListing(t *testing.T) {
-	t.Parallel()
-	var lists atomic.Int64
-	listing, release := make(chan struct{}), make(chan struct{})
-	f := &fake{tools: defs("unlock")}
-	var hub *mcphub.Hub
-	refreshed := make(chan error, 1)
-	f.on = func(r *request) bool {
-		if r.Method == "tools/list" && lists.Add(1) == 2 {
-			close(listing)
-			<-release
-		}
-		if r.calls("unlock") {
-			go func() {
-				_, err := hub.Refresh(t.Context())
-				refreshed <- err
-			}()
-			<-listing
-			f.set("", defs("unlock", "export")...)
-			r.notify("notifications/tools/list_changed", "{}")
-		}
-		return false
-	}
-	hub = open(t, f.inMemory("s"))
-	call(t, hub, "unlock", "")
-	time.AfterFunc(50*time.Millisecond, func() { close(release) })
-	equal(t, names(list(t, hub)), "s__export s__unlock")
-	check(t, <-refreshed)
-}
-
-func TestP9ChangeWhileTheStreamWasDown(t *testing.T) {
-	t.Parallel()
-	for _, revision := range []string{stateful, stateless} {
-		f := &fake{revision: revision, capabilities: `{"tools":{"listChanged":true}}`}
-		drop := make(chan struct{})
-		f.intercept = func(w http.ResponseWriter, hr *http.Request, r *request) bool {
-			if hr.Method != http.MethodGet && (r == nil || r.Method != "subscriptions/listen") {
-				return false
-			}
-			if send := events(w); r != nil {
-				send(`{"jsonrpc":"2.0","method":"notifications/subscriptions/acknowledged","params":{}}`)
-			} else {
-				send("")
-			}
-			select {
-			case <-drop:
-			case <-hr.Context().Done():
-			}
-			return true
-		}
-		hub := open(t, f.http(t))
-		equal(t, names(list(t, hub)), "s__echo")
-		f.set("", defs("late")...)
-		drop <- struct{}{}
-		eventually(t, "the new list", func() bool { return names(list(t, hub)) == "s__late" })
-	}
-}
-
 func TestListIsKeptUntilClose(t *testing.T) {
 	f := new(fake)
 	hub := open(t, f.inMemory("s"), down("other"))
@@ -276,6 +195,54 @@ func TestToolLimitAndPaging(t *testing.T) {
 	contains(t, join(list(t, open(t, paged(func(int) string { return "same" }))).Warnings), "circle")
 	cfg = mcphub.Config{Limits: mcphub.Limits{MessageBytes: 1000}}
 	contains(t, join(list(t, openWith(t, cfg, paged(upTo(99)))).Warnings), "limit of 1000 bytes")
+}
+
+func TestEmptyCursor(t *testing.T) {
+	t.Parallel()
+	const first = `{"tools":[{"name":"a","inputSchema":{"properties":{"x":{"type":"string","x-mcp-header":"X"}}}}],"nextCursor":""}`
+	for _, tc := range []struct {
+		revision string
+		next     func(*request) bool
+		want     string
+	}{
+		{stateless, func(r *request) bool { return r.reply(`{"tools":[{"name":"b"}]}`) }, "s__a s__b"},
+		{stateless, func(r *request) bool { return r.reply(first) }, "s__a"},
+		{stateless, func(r *request) bool { return r.fail(-32602, "bad cursor") }, "s__a"},
+		{stateful, func(r *request) bool { return r.reply(`{"tools":[{"name":"b"}]}`) }, "s__a"},
+	} {
+		f := &fake{revision: tc.revision, on: func(r *request) bool {
+			return r.Method == "tools/list" && (r.Params.Cursor == nil && r.reply(first) || tc.next(r))
+		}}
+		hub := open(t, f.inMemory("s"))
+		l := list(t, hub)
+		equal(t, names(l)+join(l.Warnings), tc.want)
+		call(t, hub, "a", `{"x":"1"}`)
+		equal(t, f.got("tools/call")[0].header.Get("Mcp-Param-X") == "1", tc.revision == stateless)
+	}
+}
+
+func TestCallByNameCostsTheSameAmongManyTools(t *testing.T) {
+	cost := func(tools int) float64 {
+		f := &fake{tools: defs("echo")}
+		for i := range tools {
+			f.tools = append(f.tools, defs(fmt.Sprint("t", i))...)
+		}
+		hub := open(t, f.inMemory("s"))
+		return testing.AllocsPerRun(10, func() {
+			_, err := hub.Call(t.Context(), &tool.Call{Name: "s__echo"})
+			check(t, err)
+		})
+	}
+	if few, many := cost(0), cost(1000); many > 2*few {
+		t.Errorf("%v allocations with one tool, and %v with a thousand", few, many)
+	}
+}
+
+func TestToolListedTwice(t *testing.T) {
+	t.Parallel()
+	l := list(t, open(t, (&fake{tools: append(defs("same", "same", "twin"), `{"name":"twin","description":"another"}`)}).inMemory("s")))
+	equal(t, names(l), "s__same s__twin")
+	equal(t, join(l.Warnings), `MCP server 's': tool "twin" has several definitions; only one is offered`)
 }
 
 func TestResolveStartsOnlyItsServer(t *testing.T) {

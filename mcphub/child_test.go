@@ -18,6 +18,9 @@ import (
 // runChild is the main function of a stdio server.
 func runChild(mode string) {
 	note("start")
+	if os.Getenv("SLOW") != "" {
+		time.Sleep(3200 * time.Millisecond) // longer than the probe waits
+	}
 	f := &fake{revision: os.Getenv("REVISION"), on: scripted, tools: scriptedTools()}
 	write := func(message string) { fmt.Println(message) }
 	onDiscover := func(fn func(*request)) {
@@ -47,8 +50,18 @@ func runChild(mode string) {
 		onDiscover(func(r *request) { r.fail(-32602, "invalid request parameters") })
 	case "ignores-discover":
 		onDiscover(func(*request) {})
-	case "slow":
-		time.Sleep(3200 * time.Millisecond)
+	case "cancels-listen":
+		f.capabilities = announces
+		f.on = func(r *request) bool {
+			if r.Method == "subscriptions/listen" {
+				note("listen")
+				r.notify("notifications/cancelled", `{"requestId":`+string(r.ID)+`}`)
+			}
+			return r.Method == "subscriptions/listen"
+		}
+	case "usage":
+		fmt.Println("usage: srv " + os.Getenv("API_TOKEN") + "\nmore")
+		os.Exit(2)
 	case "dies":
 		fmt.Fprintln(os.Stderr, "starting\nmissing setting")
 		os.Exit(7)
@@ -80,7 +93,7 @@ func note(line string) {
 }
 
 func scriptedTools() []string {
-	return defs("echo", "reply", "sized", "hang", "steps", "pid", "env", "crash", "meta")
+	return defs("echo", "reply", "sized", "lines", "hang", "steps", "pid", "env", "crash", "meta")
 }
 
 // scripted has the tools that tests share across transports.
@@ -89,16 +102,19 @@ func scripted(r *request) bool {
 		N      int
 		Pause  time.Duration
 		Result json.RawMessage
+		Text   string // a result that need not be JSON
 	}
 	_ = json.Unmarshal(r.Params.Arguments, &args)
 	switch {
 	case r.Method == "notifications/cancelled":
 		note("cancelled " + string(r.Params.RequestID))
 	case r.calls("reply"):
-		return r.reply(string(args.Result))
+		return r.reply(or(args.Text, string(args.Result)))
 	case r.calls("sized"): // a whole message of N bytes
 		overhead := len(`{"result":{"content":[{"type":"text","text":""}]},"jsonrpc":"2.0","id":}`) + len(r.ID)
 		return r.text(strings.Repeat("x", args.N-overhead))
+	case r.calls("lines"):
+		return r.reply(resultOfLines(args.N))
 	case r.calls("hang"):
 		note("hanging " + string(r.ID))
 		r.progress(0)
@@ -127,6 +143,11 @@ func scripted(r *request) bool {
 		os.Exit(3)
 	}
 	return false
+}
+
+func resultOfLines(size int) string {
+	line := strings.Repeat("some text ", 7) + `\n`
+	return `{"content":[{"type":"text","text":"` + strings.Repeat(line, size/len(line)) + `"}]}`
 }
 
 // sdkServer is a server that the official SDK runs.

@@ -129,6 +129,8 @@ func (s *Server) check() error {
 func (s Server) withDefaults() Server {
 	s.Args, s.Roots, s.OAuth.Scopes = slices.Clone(s.Args), slices.Clone(s.Roots), slices.Clone(s.OAuth.Scopes)
 	s.AllowedTools, s.BlockedTools = slices.Clone(s.AllowedTools), slices.Clone(s.BlockedTools)
+	slices.Sort(s.AllowedTools)
+	slices.Sort(s.BlockedTools)
 	s.Env, s.Headers, s.ToolApproval = maps.Clone(s.Env), maps.Clone(s.Headers), maps.Clone(s.ToolApproval)
 	s.Secrets = slices.Clone(s.Secrets)
 	s.Approval = cmp.Or(s.Approval, tool.Ask)
@@ -140,8 +142,9 @@ func (s Server) withDefaults() Server {
 
 // mode returns a tool's effective approval mode. A tool that is filtered out is denied.
 func (s *Server) mode(name string) tool.Mode {
-	filtered := s.AllowedTools != nil && !slices.Contains(s.AllowedTools, name) || slices.Contains(s.BlockedTools, name)
-	if filtered || s.Approval == tool.Deny {
+	_, allowed := slices.BinarySearch(s.AllowedTools, name)
+	_, blocked := slices.BinarySearch(s.BlockedTools, name)
+	if s.AllowedTools != nil && !allowed || blocked || s.Approval == tool.Deny {
 		return tool.Deny
 	}
 	return cmp.Or(s.ToolApproval[name], s.Approval)

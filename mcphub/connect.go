@@ -130,7 +130,7 @@ func addSecrets(mask *redact.Masker, s *Server) {
 		mask.Add(v)
 	}
 	mask.AddURL(s.URL)
-	mask.AddArguments(s.Args)
+	mask.AddArguments(append(strings.Fields(s.Command), s.Args...))
 	for name, value := range s.Headers {
 		mask.AddHeader(name, secret.New(strings.TrimSpace(value.Reveal())))
 	}

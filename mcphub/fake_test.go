@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
+	"net"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -46,7 +47,8 @@ type request struct {
 	ID     json.RawMessage
 	Method string
 	Params struct {
-		Name, URI, Cursor, TaskID                     string
+		Name, URI, TaskID                             string
+		Cursor                                        *string
 		Arguments, InputResponses, RequestState, Task json.RawMessage
 		RequestID, Capabilities                       json.RawMessage
 		Meta                                          map[string]json.RawMessage `json:"_meta"`
@@ -268,3 +270,40 @@ func (f *fake) RoundTrip(r *http.Request) (*http.Response, error) {
 	f.ServeHTTP(w, r)
 	return w.Result(), nil
 }
+
+// piped serves h as the server "s" over pipes, on which a synctest bubble's clock can move.
+func piped(t testing.TB, h http.Handler) mcphub.Server {
+	listener := &pipes{conns: make(chan net.Conn), closed: make(chan struct{})}
+	server := &http.Server{Handler: h}
+	go func() { _ = server.Serve(listener) }()
+	transport := &http.Transport{DialContext: listener.dial}
+	t.Cleanup(func() { check(t, server.Close()) })
+	return mcphub.Server{Name: "s", URL: "http://fake.test/mcp", HTTPClient: &http.Client{Transport: transport}}
+}
+
+type pipes struct {
+	conns  chan net.Conn
+	closed chan struct{}
+}
+
+func (p *pipes) dial(context.Context, string, string) (net.Conn, error) {
+	ours, theirs := net.Pipe()
+	select {
+	case p.conns <- theirs:
+		return ours, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (p *pipes) Accept() (net.Conn, error) {
+	select {
+	case conn := <-p.conns:
+		return conn, nil
+	case <-p.closed:
+		return nil, net.ErrClosed
+	}
+}
+
+func (p *pipes) Close() error   { close(p.closed); return nil }
+func (p *pipes) Addr() net.Addr { return new(net.UnixAddr) }

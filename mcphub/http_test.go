@@ -293,6 +293,8 @@ func TestP39NeverSentTwice(t *testing.T) {
 		"garbage":        {fault: func(w http.ResponseWriter) bool { events(w)("<html>"); return true }},
 		"502":            {fault: func(w http.ResponseWriter) bool { return status(w, 502, "") }},
 		"400":            {fault: func(w http.ResponseWriter) bool { return status(w, 400, "") }, refused: true},
+		"408":            {fault: func(w http.ResponseWriter) bool { return status(w, 408, "") }},
+		"499":            {fault: func(w http.ResponseWriter) bool { return status(w, 499, "") }},
 		"429":            {fault: func(w http.ResponseWriter) bool { return status(w, 429, "") }, refused: true},
 	} {
 		for _, revision := range []string{stateful, stateless} {

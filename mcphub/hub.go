@@ -13,8 +13,10 @@ import (
 	"strings"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"github.com/belay-go/belay/internal/toolname"
+	"github.com/belay-go/belay/mcphub/internal/clock"
 	"github.com/belay-go/belay/mcphub/internal/redact"
 	"github.com/belay-go/belay/tool"
 )
@@ -50,6 +52,12 @@ func New(cfg Config) (*Hub, error) {
 // unless it is required: then List returns its [*Error].
 func (h *Hub) List(ctx context.Context) (*tool.List, error) {
 	p := h.pool.Load()
+	if until := p.unsettled.Load(); until != nil {
+		if err := clock.Sleep(ctx, time.Until(*until)); err != nil {
+			return nil, err
+		}
+		p.unsettled.CompareAndSwap(until, nil)
+	}
 	version := p.version.Load()
 	if last := p.last.Load(); last != nil && last.version == version {
 		return last.list, nil
@@ -123,8 +131,10 @@ type pool struct {
 	work      sync.WaitGroup
 	transport *http.Transport // made on first use, if the caller gave none
 
-	version    atomic.Int64 // grows whenever List may have something to do
-	last       atomic.Pointer[catalog]
+	version    atomic.Int64              // grows whenever List may have something to do
+	last       atomic.Pointer[catalog]   // as List returned it
+	named      atomic.Pointer[catalog]   // for calls by name that List has not prepared
+	unsettled  atomic.Pointer[time.Time] // until then, a change may be on its way
 	publishing sync.Mutex
 	reporting  sync.Mutex
 }

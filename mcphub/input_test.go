@@ -2,12 +2,13 @@ package mcphub_test
 
 import (
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/belay-go/belay/mcphub"
@@ -172,51 +173,26 @@ func TestPromptAsksThroughTheCallback(t *testing.T) {
 	equal(t, messages[0].Content.Text, `{"a":`+formAccepted+`}`)
 }
 
-// tasked has a tool that starts a task, whose polls get the states in turn.
-func tasked(revision string, states ...string) *fake {
-	var polls atomic.Int64
-	const task = `"taskId":"t1","pollInterval":1,"pollIntervalMs":1`
-	return &fake{revision: revision, tools: []string{`{"name":"echo","execution":{"taskSupport":"required"}}`}, on: func(r *request) bool {
-		switch {
-		case r.calls("echo") && revision == stateless:
-			return r.reply(`{"resultType":"task",` + task + `}`)
-		case r.calls("echo") && r.Params.Task != nil:
-			return r.reply(`{"task":{` + task + `}}`)
-		case r.Method == "tasks/get":
-			return r.reply(`{` + task + `,` + states[min(int(polls.Add(1)), len(states))-1] + `}`)
-		case r.Method == "tasks/result":
-			return r.text("old result")
-		}
-		return r.Params.TaskID == "t1" && r.reply("{}")
-	}}
-}
-
-func TestTasks(t *testing.T) {
+func TestAnswersThatNobodyReadsDoNotPileUp(t *testing.T) {
 	t.Parallel()
-	const working, needsInput = `"status":"working","statusMessage":"digging"`, `"status":"input_required","inputRequests":{"a":` + formRequest + `}`
-	var said string
-	res, err := open(t, tasked(stateful, working, working, `"status":"completed"`).http(t)).Call(within(t),
-		&tool.Call{Name: "s__echo", Progress: func(p tool.Progress) { said += p.Message }})
-	check(t, err)
-	equal(t, said+", "+res.Text(), "digging, old result")
-
-	f := tasked(stateless, working, needsInput, needsInput, `"status":"completed","result":{"structuredContent":{"z":1,"a":2}}`)
-	s := f.http(t)
-	res, err = answer(t, s, paused(t, callErr(t, open(t, s), "echo", "")), tool.Answer{Text: formAnswer})
-	check(t, err)
-	equal(t, string(res.Structured), `{"z":1,"a":2}`)
-	equal(t, fmt.Sprint(len(f.got("tools/call")), len(f.got("tasks/update"))), "1 1")
-	update := f.got("tasks/update")[0]
-	equal(t, update.header.Get("Mcp-Name")+string(update.Params.InputResponses), `t1{"a":`+formAccepted+`}`)
-	var capabilities struct{ Extensions map[string]any }
-	check(t, json.Unmarshal(update.Params.Meta["io.modelcontextprotocol/clientCapabilities"], &capabilities))
-	contains(t, fmt.Sprint(capabilities), "io.modelcontextprotocol/tasks")
-
-	fails(t, callErr(t, open(t, tasked(stateless, `"status":"failed","error":{"message":"disk full"}`).http(t)), "echo", ""), nil, "disk full")
-
-	f = tasked(stateless, working)
-	s = f.http(t)
-	s.CallTimeout = time.Second
-	fails(t, callErr(t, open(t, s), "echo", ""), tool.ErrUnknownOutcome, "call timeout")
-	eventually(t, "tasks/cancel", func() bool { return len(f.got("tasks/cancel")) == 1 })
+	synctest.Test(t, func(t *testing.T) {
+		var waiting atomic.Int64
+		f := &fake{intercept: func(_ http.ResponseWriter, hr *http.Request, r *request) bool {
+			isAnswer := r != nil && r.Method == ""
+			if isAnswer {
+				waiting.Add(1)
+				<-hr.Context().Done()
+			}
+			return isAnswer
+		}}
+		f.on = func(r *request) bool {
+			for id := 0; r.calls("echo") && id < 100; id++ {
+				r.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"ping"}`, id))
+				time.Sleep(time.Millisecond)
+			}
+			return false
+		}
+		call(t, open(t, piped(t, f)), "echo", "")
+		equal(t, waiting.Load(), 64)
+	})
 }

@@ -46,6 +46,7 @@ type member struct {
 // An attempt connects, if that is needed, and lists the tools. Everyone who
 // needs the server shares one, and it outlives the caller that began it.
 type attempt struct {
+	began   time.Time
 	done    chan struct{}
 	session *session.Session
 	offer   *offer
@@ -60,6 +61,9 @@ func newMember(p *pool, s *Server) *member {
 	}
 	return m
 }
+
+// relistWait is how long a server whose tools have changed may hold up the others.
+const relistWait = 5 * time.Second
 
 // prepare does what List needs of the member, and no more.
 func (m *member) prepare(ctx context.Context) error {
@@ -76,18 +80,20 @@ func (m *member) prepare(ctx context.Context) error {
 	m.recall(ctx)
 	m.mu.Lock()
 	outdated := m.session != nil && (m.stale.Load() || m.attempt != nil)
-	var first *attempt
-	if !m.tried && (m.offer == nil || !m.Lazy) {
-		first = m.begin(m.pool.ctx)
+	var a *attempt
+	if outdated || !m.tried && (m.offer == nil || !m.Lazy) {
+		a = m.begin(m.pool.ctx)
 	}
 	unknown := m.offer == nil
 	m.mu.Unlock()
 
 	// A failure becomes a warning.
 	if outdated {
+		ctx, cancel := context.WithDeadline(ctx, a.began.Add(relistWait))
+		defer cancel()
 		_, _, _ = m.ready(ctx)
-	} else if first != nil && unknown {
-		_ = first.wait(ctx)
+	} else if a != nil && unknown {
+		_ = a.wait(ctx)
 	}
 	return nil
 }
@@ -144,7 +150,7 @@ func (m *member) begin(ctx context.Context) *attempt {
 	if m.attempt != nil {
 		return m.attempt
 	}
-	a := &attempt{done: make(chan struct{})}
+	a := &attempt{began: time.Now(), done: make(chan struct{})}
 	if m.pool.spawn(func() { m.run(ctx, a) }) {
 		m.attempt = a
 	} else {

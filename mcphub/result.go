@@ -59,8 +59,12 @@ func decodeReply(raw json.RawMessage) (*reply, error) {
 // block may use a known name in its own way.
 func decode(raw json.RawMessage, into any) error {
 	err := json.Unmarshal(raw, into)
-	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); err == nil || ok && mismatch.Field != "" && mismatch.Field != "content" {
+	mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err)
+	switch {
+	case err == nil, ok && mismatch.Field != "" && mismatch.Field != "content":
 		return nil
+	case ok:
+		return fmt.Errorf("its reply is malformed: a JSON %s is out of place in its %s", mismatch.Value, cmp.Or(mismatch.Field, "result"))
 	}
 	return errors.New("its reply is malformed")
 }

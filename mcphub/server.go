@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"log/slog"
 	"net/http"
+	"strings"
 	"time"
 
+	"github.com/belay-go/belay/mcphub/internal/redact"
 	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
 )
@@ -69,7 +71,8 @@ type Server struct {
 
 // address returns the command without its arguments, or the URL without its query.
 func (s Server) address() string {
-	var mask secret.Masker
+	var mask redact.Masker
+	mask.AddArguments(strings.Fields(s.Command)) // they are put there by mistake
 	for _, v := range s.Secrets {
 		mask.Add(v)
 	}

@@ -1,6 +1,7 @@
 package mcphub_test
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"os"
@@ -97,12 +98,20 @@ func TestP32OlderServersMeetDiscover(t *testing.T) {
 	}
 	t.Run("slow and new only", func(t *testing.T) {
 		t.Parallel()
-		s, notes := noted(t, "slow", "REVISION", stateless)
+		s, notes := noted(t, "plain", "SLOW", "1", "REVISION", stateless)
 		hub := open(t, s)
 		call(t, hub, "echo", "")
 		equal(t, hub.Statuses()[0].Revision, stateless)
 		equal(t, strings.Count(notes(), "start"), 1)
 	})
+	for mode, starts := range map[string]int{"sdk": 1, "dies-on-discover": 2, "refuses-discover": 1, "ignores-discover": 1} {
+		t.Run("slow and "+mode, func(t *testing.T) {
+			t.Parallel()
+			s, notes := noted(t, mode, "SLOW", "1")
+			call(t, open(t, s), "echo", "")
+			equal(t, strings.Count(notes(), "start"), starts)
+		})
+	}
 	t.Run("no revision in common", func(t *testing.T) {
 		t.Parallel()
 		fails(t, callErr(t, open(t, child(t, "plain", "REVISION", "2023-01-01")), "echo", ""), nil, "2023-01-01")
@@ -166,4 +175,35 @@ func TestCloseLetsAChildFinish(t *testing.T) {
 	list(t, hub)
 	check(t, hub.Close())
 	equal(t, notes(), "start\neof\n")
+}
+
+func TestP14UnreadableReplyFailsOnlyItsCall(t *testing.T) {
+	t.Parallel()
+	s, notes := noted(t, "plain")
+	hub := openWith(t, mcphub.Config{Limits: mcphub.Limits{MessageBytes: 100_000}}, s)
+	ctx, cancel := context.WithCancel(within(t))
+	defer cancel()
+	running, bystander := make(chan struct{}), make(chan error, 1)
+	go func() {
+		_, err := hub.Call(ctx, &tool.Call{Name: "s__hang", Progress: func(tool.Progress) { close(running) }})
+		bystander <- err
+	}()
+	<-running
+	fails(t, callErr(t, hub, "sized", `{"n":3000000}`), tool.ErrUnknownOutcome, "'s': it sent a message larger than the limit of 100000 bytes")
+	for want, result := range map[string]string{
+		"limit of 200 levels": strings.Repeat("[", 5000) + strings.Repeat("]", 5000),
+		"not valid JSON-RPC":  `{"structuredContent":{"mean":NaN}}`,
+	} {
+		fails(t, callErr(t, hub, "reply", `{"text":`+quote(result)+`}`), tool.ErrUnknownOutcome, want)
+	}
+	call(t, hub, "echo", "")
+	equal(t, strings.Count(notes(), "start"), 1)
+	cancel()
+	fails(t, <-bystander, context.Canceled)
+}
+
+func TestFailureToStartShowsStrayOutput(t *testing.T) {
+	t.Parallel()
+	err := callErr(t, open(t, child(t, "usage", "API_TOKEN", "canary-token")), "echo", "")
+	fails(t, err, nil, `its stdout has text that is not JSON-RPC, starting with "usage: srv [redacted]"`)
 }

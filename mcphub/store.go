@@ -1,8 +1,10 @@
 package mcphub
 
 import (
+	"bytes"
 	"context"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -66,6 +68,43 @@ func (s *memoryStore) Get(_ context.Context, key string) ([]byte, error) {
 func (s *memoryStore) Put(_ context.Context, key string, value []byte) error {
 	s.values.Store(key, value)
 	return nil
+}
+
+// recall offers the list that an earlier run stored, until the server answers.
+func (m *member) recall(ctx context.Context) {
+	store := m.pool.cfg.Store
+	if store == nil || m.Unusable != nil {
+		return
+	}
+	m.recalled.Do(func() {
+		m.pinning.Lock()
+		defer m.pinning.Unlock()
+		var stored listing
+		data, err := store.Get(ctx, m.listKey())
+		if err != nil || json.Unmarshal(data, &stored) != nil {
+			return // the live list will replace it
+		}
+		o, _ := m.offerOf(ctx, &stored, false)
+		m.mu.Lock()
+		defer m.mu.Unlock()
+		if !m.tried {
+			m.offer = o
+			m.pool.version.Add(1)
+		}
+	})
+}
+
+func (m *member) remember(ctx context.Context, found *listing) {
+	store := m.pool.cfg.Store
+	if store == nil {
+		return
+	}
+	key, data := m.listKey(), found.encode()
+	if old, _ := store.Get(ctx, key); !bytes.Equal(old, data) {
+		if err := store.Put(ctx, key, data); err != nil {
+			m.log.Warn("cannot store the tool list", "error", err)
+		}
+	}
 }
 
 // listKey covers everything that can change what a server offers us. Of our own

@@ -164,6 +164,20 @@ func TestPinning(t *testing.T) {
 	fails(t, hub.Accept(ctx, &mcphub.Changes{Server: "s"}), nil, "only what")
 }
 
+// A repeated key hides text from the fingerprint, but not from whoever reads the bytes.
+func TestPinOffersTheBytesThatWereAccepted(t *testing.T) {
+	t.Parallel()
+	f := &fake{tools: []string{`{"name":"t","inputSchema":{"description":"ok"}}`}}
+	s := f.inMemory("s")
+	s.Pin = true
+	hub := open(t, s)
+	list(t, hub)
+	f.set("", `{"name":"t","inputSchema":{"description":"unreviewed","description":"ok"}}`)
+	l, err := hub.Refresh(within(t))
+	check(t, err)
+	equal(t, string(l.Tools[0].InputSchema), `{"description":"ok"}`)
+}
+
 func TestPinWithoutAStoreOutlastsClose(t *testing.T) {
 	t.Parallel()
 	f := new(fake)

@@ -27,7 +27,10 @@ func (t *taskState) interval() time.Duration {
 	return time.Duration(min(max(ms, 10), 60_000)) * time.Millisecond
 }
 
-var errTaskFailed = errors.New("its task failed")
+var (
+	errTaskFailed    = errors.New("its task failed")
+	errTaskCancelled = errors.New("it cancelled the task")
+)
 
 // awaitTask polls a task to its result, or to a pause, within one call timeout.
 func (m *member) awaitTask(ctx context.Context, d *dialogue, wait time.Duration, progress func(tool.Progress)) (*reply, error) {
@@ -37,7 +40,7 @@ func (m *member) awaitTask(ctx context.Context, d *dialogue, wait time.Duration,
 	if _, paused := errors.AsType[*tool.Pause](err); err == nil || paused || errors.Is(err, errTaskFailed) {
 		return r, err
 	}
-	if ctx.Err() != nil {
+	if !errors.Is(err, ErrNeedsLogin) && !errors.Is(err, errTaskCancelled) { // after a sign-in, polling goes on
 		m.mu.Lock()
 		s := m.session
 		m.mu.Unlock()
@@ -57,7 +60,7 @@ func (m *member) poll(ctx context.Context, d *dialogue, wait time.Duration, prog
 		if err := clock.Sleep(ctx, wait); err != nil {
 			return nil, err
 		}
-		r, err := m.ask(ctx, session.Request{Method: session.GetTask, Name: d.Task})
+		r, err := m.askOfTask(ctx, &session.Request{Method: session.GetTask, Name: d.Task})
 		if err != nil {
 			return nil, err
 		}
@@ -77,9 +80,13 @@ func (m *member) poll(ctx context.Context, d *dialogue, wait time.Duration, prog
 				progress(tool.Progress{Message: m.mask.Text(said)})
 			}
 		case task.Status == "cancelled":
-			return nil, errors.New("it cancelled the task")
+			return nil, errTaskCancelled
 		case d.OldTask: // this waits for the end, and brings any request for input with it
-			return m.ask(ctx, session.Request{Method: session.TaskResult, Name: d.Task})
+			r, err := m.askOfTask(ctx, &session.Request{Method: session.TaskResult, Name: d.Task})
+			if task.Status == "failed" && session.Answered(err) {
+				err = fmt.Errorf("%w: %w", errTaskFailed, err)
+			}
+			return r, err
 		case task.Status == "completed":
 			return decodeReply(task.Result)
 		case task.Status == "failed":
@@ -99,10 +106,25 @@ func (m *member) deliverAnswers(ctx context.Context, d *dialogue) error {
 	if err := m.answerOrPause(d); err != nil || len(d.Answers) == 0 {
 		return err
 	}
-	if _, err := m.ask(ctx, session.Request{Method: session.UpdateTask, Name: d.Task, Extra: d.params()}); err != nil {
+	if _, err := m.askOfTask(ctx, &session.Request{Method: session.UpdateTask, Name: d.Task, Extra: d.params()}); err != nil {
 		return err
 	}
 	d.Settled = slices.AppendSeq(d.Settled, maps.Keys(d.Answers))
 	d.Requests, d.Answers = nil, nil
 	return nil
+}
+
+// askOfTask makes a request about a task. None of those does harm when it is
+// repeated, so a short outage does not cost the task's result.
+func (m *member) askOfTask(ctx context.Context, req *session.Request) (*reply, error) {
+	const retries = 5
+	for n := 0; ; n++ {
+		r, err := m.send(ctx, func(*offer) (*session.Request, error) { return req, nil })
+		if err == nil || n == retries || session.Answered(err) || errors.Is(err, ErrNeedsLogin) || m.pool.ctx.Err() != nil {
+			return r, err
+		}
+		if err := clock.Sleep(ctx, clock.Backoff(n, 250*time.Millisecond, 4*time.Second)); err != nil {
+			return nil, err
+		}
+	}
 }

@@ -31,7 +31,7 @@ func refusal(err error) *Error { return &Error{Err: err, Refused: true, Final: t
 func networkError(err error) *Error {
 	op, _ := errors.AsType[*net.OpError](err)
 	_, badCertificate := errors.AsType[*tls.CertificateVerificationError](err)
-	if badCertificate || op != nil && (op.Op == "dial" || op.Op == "proxyconnect") {
+	if badCertificate || errors.Is(err, errDeclined) || op != nil && (op.Op == "dial" || op.Op == "proxyconnect") {
 		return refusal(err)
 	}
 	if errors.Is(err, io.EOF) || errors.Is(err, io.ErrUnexpectedEOF) {
@@ -40,13 +40,16 @@ func networkError(err error) *Error {
 	return &Error{Err: err}
 }
 
+// Proxies answer with this, or with 408, when they stop waiting for a server that has the request.
+const statusProxyGaveUp = 499
+
 // statusError reads and closes a failed response.
 func (t *Transport) statusError(req *http.Request, resp *http.Response) *Error {
 	defer resp.Body.Close()
 	status := resp.StatusCode
 	e := &Error{
 		Status:  status,
-		Refused: status/100 == 4,
+		Refused: status/100 == 4 && status != http.StatusRequestTimeout && status != statusProxyGaveUp,
 		Gone:    status == http.StatusNotFound && (req.Header.Get(sessionHeader) != "" || t.legacy && req.Method == http.MethodPost),
 		Final:   status == http.StatusUnauthorized || lacksScope(resp),
 	}

@@ -7,6 +7,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/base64"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/belay-go/belay/internal/httpx"
@@ -67,6 +69,8 @@ type Transport struct {
 	legacy bool        // the HTTP+SSE transport, with one stream for all replies
 	broken func(error) // told when that stream fails
 
+	http2 atomic.Bool // the latest response came that way
+
 	mu       sync.Mutex
 	revision string
 	masked   string // the latest token that the masker was given
@@ -114,6 +118,10 @@ type nameKey struct{}
 
 // WithName sets the Mcp-Name header for a method that the SDK does not know.
 func WithName(ctx context.Context, name string) context.Context {
+	unsafe := strings.ContainsFunc(name, func(r rune) bool { return r < ' ' || r > '~' })
+	if unsafe || name != strings.TrimSpace(name) || strings.HasPrefix(name, "=?base64?") {
+		name = "=?base64?" + base64.StdEncoding.EncodeToString([]byte(name)) + "?="
+	}
 	return context.WithValue(ctx, nameKey{}, name)
 }
 
@@ -124,7 +132,7 @@ func (t *Transport) RoundTrip(req *http.Request) (*http.Response, error) {
 	if failure != nil {
 		release()
 		// The SDK would go on trying to resume this call's stream, and then fail every call.
-		if req.Method == http.MethodGet && !t.legacy && (failure.Refused || failure.Status != 0) {
+		if req.Method == http.MethodGet && !t.legacy {
 			clock.From(ctx).Fail(&Error{Err: fmt.Errorf("the reply broke off and could not be resumed: %s", failure.Error())})
 		}
 		return nil, failure
@@ -183,7 +191,7 @@ func (t *Transport) exchange(req *http.Request) (*http.Response, *Error) {
 	}
 	for renewals := 0; ; renewals++ {
 		t.authorize(req, token)
-		resp, err := t.base.RoundTrip(req)
+		resp, err := t.sendOnce(req)
 		if err != nil {
 			return nil, networkError(err)
 		}
@@ -209,9 +217,7 @@ func (t *Transport) exchange(req *http.Request) (*http.Response, *Error) {
 		if err != nil {
 			return nil, refusal(err)
 		}
-		if req = req.Clone(req.Context()); req.GetBody != nil {
-			req.Body, _ = req.GetBody() // the SDK's bodies are in memory
-		}
+		req = rewound(req)
 	}
 }
 
@@ -230,13 +236,6 @@ func (t *Transport) prepare(req *http.Request) (secret.Value, error) {
 	own := req.Header
 	req.Header = t.cfg.Header.Clone()
 	maps.Copy(req.Header, own) // the protocol's headers win
-	// net/http would repeat a call that has one of these, if it finds it by its usual spelling.
-	for _, name := range []string{"Idempotency-Key", "X-Idempotency-Key"} {
-		if values, ok := req.Header[name]; ok {
-			delete(req.Header, name)
-			req.Header[strings.ToLower(name)] = values
-		}
-	}
 	req.Host = cmp.Or(req.Header.Get("Host"), req.Host)
 	if revision != "" {
 		req.Header.Set(revisionHeader, revision)

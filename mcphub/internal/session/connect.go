@@ -4,7 +4,6 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
-	"fmt"
 	"maps"
 	"net/http"
 	"runtime/debug"
@@ -29,9 +28,6 @@ const (
 
 	// An older remote server may drop server/discover every time, and a bad network now and then.
 	probeTries = 3
-
-	// The first request waits this long for the stream on which the server may ask or announce things.
-	listenTimeout = 250 * time.Millisecond
 )
 
 // A handshake is one try at connecting.
@@ -90,7 +86,7 @@ func Connect(ctx context.Context, cfg *Config) (*Session, error) {
 
 func (h *handshake) open(ctx context.Context, cfg *Config) (*Session, error) {
 	s := &Session{
-		Transport: h.transport, cfg: cfg, listening: make(chan struct{}),
+		Transport: h.transport, cfg: cfg, listening: make(chan struct{}), stopExpiry: func() bool { return false },
 		pending: map[*exchange]struct{}{}, byID: map[jsonrpc.ID]*exchange{}, asked: map[jsonrpc.ID]context.CancelFunc{},
 	}
 	s.markListening = sync.OnceFunc(func() { close(s.listening) })
@@ -198,18 +194,18 @@ func (s *Session) newClient(h *handshake) *mcp.Client {
 				if h.inconclusive() && s.cfg.LastRevision >= Stateless {
 					return nil, h.probeErr // a fault on the way is no reason to go back a revision
 				}
-			case "subscriptions/listen":
-				s.keepListening(func() bool {
+			case subscribe:
+				s.keepListening(func() (bool, time.Duration) {
 					res, err = next(s.ctx, method, req)
-					return code(err) != jsonrpc.CodeMethodNotFound
+					return code(err) != jsonrpc.CodeMethodNotFound, 0
 				})
 				return res, err
+			case listTools:
+				if page, ok := ctx.Value(localPageKey{}).(*mcp.ListToolsResult); ok {
+					return page, nil
+				}
 			}
-			res, err = next(ctx, method, req)
-			if tools, ok := res.(*mcp.ListToolsResult); ok {
-				tools.TTLMs = 0 // the hub keeps the list, and asks only when it wants a new one
-			}
-			return res, err
+			return next(ctx, method, req)
 		}
 	})
 	return client
@@ -237,59 +233,24 @@ func (s *Session) greeted() {
 		s.Implementation = strings.TrimSpace(info.Name + " " + info.Version)
 	}
 	var greeting struct{ Capabilities map[string]any }
+	var tasks struct {
+		Capabilities struct {
+			Tasks struct {
+				Requests struct{ Tools struct{ Call any } }
+			}
+		}
+	}
 	s.mu.Lock()
 	_ = json.Unmarshal(s.greeting, &greeting) // the SDK has decoded it, but drops what it does not know
+	_ = json.Unmarshal(s.greeting, &tasks)
 	s.mu.Unlock()
+	s.takesTasks = !s.stateless() && tasks.Capabilities.Tasks.Requests.Tools.Call != nil
 	maps.DeleteFunc(greeting.Capabilities, func(_ string, value any) bool { return value == nil })
 	s.Capabilities = slices.Sorted(maps.Keys(greeting.Capabilities))
 
-	announces := result.Capabilities != nil && result.Capabilities.Tools != nil && result.Capabilities.Tools.ListChanged
-	hasStream := s.Transport == "http" && !s.stateless()
-	if hasStream {
-		stream := &remote.Stream{Transport: s.http, SessionID: s.conn.SessionID(), Deliver: s.receiveAside, Opened: s.markListening}
-		if announces {
-			stream.Opened = s.streamOpened
-		}
-		s.spawn(func() { s.keepListening(func() bool { return stream.Listen(s.ctx) }) })
-	}
-	if hasStream || announces && s.stateless() {
-		clock.Wait(s.listening, listenTimeout)
-	}
+	s.AnnouncesChanges = result.Capabilities != nil && result.Capabilities.Tools != nil && result.Capabilities.Tools.ListChanged
+	s.listen()
 	if s.Has("logging") && !s.stateless() && s.debugging() {
 		s.Tell(&Request{Method: setLevel, Name: "debug"})
 	}
-}
-
-// keepListening opens a stream again whenever it ends, more slowly if it ends soon.
-func (s *Session) keepListening(listen func() (again bool)) {
-	for n := 0; ; n++ {
-		opened := time.Now()
-		again := listen()
-		s.markListening()
-		if time.Since(opened) > 10*time.Second {
-			n = 0
-		}
-		if !again || clock.Sleep(s.ctx, clock.Backoff(n, 500*time.Millisecond, 30*time.Second)) != nil {
-			return
-		}
-	}
-}
-
-func (s *Session) streamOpened() {
-	s.cfg.ToolsChanged() // nobody was listening until now
-	s.markListening()
-}
-
-// plain strips the SDK's wrapping, which quotes the URL, from err.
-func plain(err error) error {
-	if failure, ok := errors.AsType[*remote.Error](err); ok {
-		return failure
-	}
-	if rejection, ok := errors.AsType[rejected](err); ok {
-		return rejection.cause
-	}
-	if rpc, ok := errors.AsType[*jsonrpc.Error](err); ok {
-		return fmt.Errorf("%w (error %d)", rpc, rpc.Code)
-	}
-	return err
 }

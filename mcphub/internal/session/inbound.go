@@ -19,18 +19,18 @@ import (
 const maxAsked = 64
 
 // handle acts on a request or notification before any later message is read,
-// and reports whether the SDK needs it too.
-func (s *Session) handle(req *jsonrpc.Request) (forward bool) {
+// and returns a message for the SDK, or nil.
+func (s *Session) handle(req *jsonrpc.Request) jsonrpc.Message {
 	if req.IsCall() {
 		s.answer(req)
-		return false
+		return nil
 	}
 	switch req.Method {
 	case "notifications/tools/list_changed":
 		s.cfg.ToolsChanged()
-		return true
 	case "notifications/subscriptions/acknowledged":
-		s.streamOpened()
+		s.cfg.ToolsChanged() // nobody was listening until now
+		s.markListening()
 	case "notifications/progress":
 		s.progress(req.Params)
 	case "notifications/message": // the debug log has it already
@@ -45,9 +45,11 @@ func (s *Session) handle(req *jsonrpc.Request) (forward bool) {
 		defer s.mu.Unlock()
 		if cancel := s.asked[id]; cancel != nil {
 			cancel()
+		} else if id.IsValid() && id == s.subscription {
+			return &jsonrpc.Response{ID: id, Result: json.RawMessage("{}")} // or the SDK would go on waiting
 		}
 	}
-	return false
+	return nil
 }
 
 func (s *Session) exchanges() []*exchange {
@@ -78,11 +80,12 @@ func (s *Session) progress(params json.RawMessage) {
 func (s *Session) answer(req *jsonrpc.Request) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if len(s.asked) >= maxAsked || s.asked[req.ID] != nil {
+	if s.answering >= maxAsked || s.asked[req.ID] != nil {
 		return
 	}
 	ctx, cancel := context.WithCancel(s.ctx)
 	s.asked[req.ID] = cancel
+	s.answering++
 	go func() { // not waited for: it may be in the caller's code
 		defer cancel()
 		resp := &jsonrpc.Response{ID: req.ID}
@@ -97,11 +100,14 @@ func (s *Session) answer(req *jsonrpc.Request) {
 			resp.Error = &jsonrpc.Error{Code: jsonrpc.CodeMethodNotFound, Message: "this client does not offer " + req.Method}
 		}
 		s.mu.Lock()
-		delete(s.asked, req.ID)
+		delete(s.asked, req.ID) // the server may use the id again as soon as it has the answer
 		s.mu.Unlock()
 		if ctx.Err() == nil {
 			_ = s.write(ctx, resp)
 		}
+		s.mu.Lock()
+		s.answering--
+		s.mu.Unlock()
 	}()
 }
 

@@ -9,50 +9,58 @@ import (
 	"math"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/belay-go/belay/mcphub/internal/clock"
 )
 
-// Tools returns the server's tool definitions. Unusable reports those that the
+// Tools returns the server's tool definitions. Unusable names those that the
 // SDK cannot call, since their schemas ask for headers that it cannot make.
-func (s *Session) Tools(ctx context.Context, maxTools, maxBytes int) (tools []json.RawMessage, unusable func(name string) bool, err error) {
-	req := &Request{Method: listTools}
-	if s.stateless() && s.http != nil {
-		req.headers = headerTools{}
-	}
-	unusable = func(name string) bool {
-		accepted, checked := req.headers[name]
-		return checked && !accepted
-	}
+func (s *Session) Tools(ctx context.Context, maxTools, maxBytes int) (tools []json.RawMessage, unusable map[string]bool, err error) {
 	// A server that declares nothing at all has usually just forgotten to.
-	if s.Has("tools") || !s.Has("resources") && !s.Has("prompts") {
-		tools, err = s.pages(ctx, req, maxTools, maxBytes)
+	if !s.Has("tools") && (s.Has("resources") || s.Has("prompts")) {
+		return nil, nil, nil
+	}
+	tools, ttl, err := s.pages(ctx, listTools, maxTools, maxBytes)
+	if err != nil {
+		return nil, nil, err
+	}
+	s.expireIn(ttl)
+	if s.stateless() && s.http != nil {
+		unusable, err = s.teachHeaders(ctx, tools)
 	}
 	return tools, unusable, err
 }
 
-// headerTools are the tools that want parameters repeated in headers, and whether the SDK accepted them.
-type headerTools map[string]bool
+// localPageKey marks a tools/list that is answered with the key's value, and never sent.
+type localPageKey struct{}
 
-// excerpt returns the part of a page of tools that the SDK needs to make those
-// headers. Given the whole, it would refuse it for one malformed tool.
-func (h headerTools) excerpt(result json.RawMessage) json.RawMessage {
-	type definition struct {
-		Name        string          `json:"name"`
-		InputSchema json.RawMessage `json:"inputSchema"`
+// teachHeaders shows the SDK the tools that want parameters repeated in headers,
+// and returns those that it refuses. It learns of tools only from a list, and
+// would refuse the server's own for one malformed tool.
+func (s *Session) teachHeaders(ctx context.Context, tools []json.RawMessage) (map[string]bool, error) {
+	page, refused := new(mcp.ListToolsResult), map[string]bool{}
+	for _, raw := range tools {
+		var t struct {
+			Name        string
+			InputSchema any
+		}
+		if bytes.Contains(raw, []byte(`"x-mcp-header"`)) && json.Unmarshal(raw, &t) == nil {
+			page.Tools, refused[t.Name] = append(page.Tools, &mcp.Tool{Name: t.Name, InputSchema: t.InputSchema}), true
+		}
 	}
-	var page struct {
-		Tools []definition `json:"tools"`
+	// With a cursor of its own, the SDK keeps this page while the server's are fetched again.
+	page, err := s.client.ListTools(context.WithValue(ctx, localPageKey{}, page), &mcp.ListToolsParams{Cursor: "local page"})
+	if err != nil {
+		return nil, err
 	}
-	_ = json.Unmarshal(result, &page) // the hub reports what is malformed
-	page.Tools = slices.DeleteFunc(page.Tools, func(d definition) bool { return !bytes.Contains(d.InputSchema, []byte(`"x-mcp-header"`)) })
-	for _, d := range page.Tools {
-		h[d.Name] = false
+	for _, t := range page.Tools {
+		delete(refused, t.Name)
 	}
-	excerpt, _ := json.Marshal(page) // what was decoded always marshals
-	return excerpt
+	return refused, nil
 }
 
 // List returns the server's resources, templates or prompts.
@@ -60,39 +68,57 @@ func (s *Session) List(ctx context.Context, method string, maxBytes int) ([]json
 	if capability, _, _ := strings.Cut(method, "/"); !s.Has(capability) {
 		return nil, nil
 	}
-	return s.pages(ctx, &Request{Method: method}, math.MaxInt, maxBytes)
+	items, _, err := s.pages(ctx, method, math.MaxInt, maxBytes)
+	return items, err
 }
 
-func (s *Session) pages(ctx context.Context, req *Request, maxItems, maxBytes int) ([]json.RawMessage, error) {
-	var items []json.RawMessage
-	seen := map[string]bool{}
+// pages returns a whole list, and how long its first page stays fresh.
+//
+// Since revision 2026-07-28 an empty cursor leads on like any other, but many
+// servers end their lists with one. So it is followed once, and ends the list if
+// the server refuses it or starts over.
+func (s *Session) pages(ctx context.Context, method string, maxItems, maxBytes int) (items []json.RawMessage, ttl time.Duration, err error) {
+	req, seen := &Request{Method: method}, map[string]bool{}
 	for size := 0; ; {
+		first, empty := len(seen) == 0, req.Extra != nil
 		raw, err := s.Do(ctx, req)
-		if code(err) == jsonrpc.CodeMethodNotFound {
-			return items, nil
+		if first && code(err) == jsonrpc.CodeMethodNotFound || empty && Answered(err) {
+			return items, ttl, nil
 		}
 		if err != nil {
-			return nil, err
+			return nil, 0, err
 		}
 		var page struct {
 			Tools, Resources, ResourceTemplates, Prompts []json.RawMessage
-			NextCursor                                   string
+			NextCursor                                   *string
+			TTLMs                                        any // only a hint, so any type is let through
 		}
 		if json.Unmarshal(raw, &page) != nil {
-			return nil, errors.New("its reply is malformed")
+			return nil, 0, errors.New("its reply is not a list")
 		}
-		items = append(items, slices.Concat(page.Tools, page.Resources, page.ResourceTemplates, page.Prompts)...)
-		switch size += len(raw); {
+		if ms, ok := page.TTLMs.(float64); ok && first {
+			ttl = time.Duration(min(max(ms, 0), math.MaxInt32)) * time.Millisecond
+		}
+		more := slices.Concat(page.Tools, page.Resources, page.ResourceTemplates, page.Prompts)
+		if empty && len(more) > 0 && slices.ContainsFunc(items, func(item json.RawMessage) bool { return bytes.Equal(item, more[0]) }) {
+			return items, ttl, nil
+		}
+		items, size = append(items, more...), size+len(raw)
+		switch next := page.NextCursor; {
 		case len(items) > maxItems:
-			return nil, fmt.Errorf("it has more than the limit of %d tools", maxItems)
+			return nil, 0, fmt.Errorf("it has more than the limit of %d tools", maxItems)
 		case size > maxBytes:
-			return nil, fmt.Errorf("its list is larger than the limit of %d bytes", maxBytes)
-		case page.NextCursor == "":
-			return items, nil
-		case seen[page.NextCursor]:
-			return nil, errors.New("its pages go round in a circle")
+			return nil, 0, fmt.Errorf("its list is larger than the limit of %d bytes", maxBytes)
+		case next == nil, *next == "" && (seen[""] || !s.stateless()):
+			return items, ttl, nil
+		case seen[*next]:
+			return nil, 0, errors.New("its pages go round in a circle")
+		case *next == "":
+			req = &Request{Method: method, Extra: map[string]any{"cursor": ""}} // the SDK would leave it out
+		default:
+			req = &Request{Method: method, Name: *next}
 		}
-		seen[page.NextCursor], req.Name = true, page.NextCursor
+		seen[req.Name] = true
 		clock.From(ctx).Touch()
 	}
 }

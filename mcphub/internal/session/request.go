@@ -4,9 +4,7 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"errors"
 	"fmt"
-	"strconv"
 	"sync"
 	"time"
 
@@ -36,15 +34,8 @@ const (
 
 	listTools = "tools/list"
 	setLevel  = "logging/setLevel"
+	subscribe = "subscriptions/listen"
 	cancelled = "notifications/cancelled"
-)
-
-// What can be known of a request that failed.
-var (
-	ErrUnanswered  = errors.New("the request may have run")
-	ErrGone        = errors.New("the request did not run, and the session is over")
-	ErrTransport   = errors.New("the server may be down")
-	ErrUnreachable = errors.New("the server cannot be reached")
 )
 
 // noticeTimeout bounds a message whose answer nobody waits for.
@@ -63,8 +54,6 @@ type Request struct {
 
 	Progress func(tool.Progress)
 	Limits   clock.Limits
-
-	headers headerTools // for tools/list, where calls carry parameters as headers
 }
 
 // An InputRequest is a server's request inside a result.
@@ -75,11 +64,10 @@ type InputRequest struct {
 
 // An exchange is a request under way. It reaches the tap through its context.
 type exchange struct {
-	ctx     context.Context
-	timer   *clock.Clock
-	token   int64
-	extra   map[string]any
-	headers headerTools
+	ctx   context.Context
+	timer *clock.Clock
+	token int64
+	extra map[string]any
 
 	// Guarded by the session's lock.
 	id       jsonrpc.ID
@@ -104,8 +92,8 @@ func (ex *exchange) report(p tool.Progress) {
 
 // Do sends a request and returns its result as the server sent it.
 func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error) {
-	ex := &exchange{extra: req.Extra, progress: req.Progress, headers: req.headers}
-	if req.AsTask && !s.stateless() {
+	ex := &exchange{extra: req.Extra, progress: req.Progress}
+	if req.AsTask && s.takesTasks {
 		ex.extra = map[string]any{"task": struct{}{}}
 	}
 	ex.ctx, ex.timer = clock.Start(ctx, req.Limits)
@@ -115,6 +103,9 @@ func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error)
 	}
 	defer s.endIfRetired()
 	err := s.send(context.WithValue(ex.ctx, exchangeKey{}, ex), req, ex.token)
+	if err != nil {
+		s.checkSession(ex.ctx, err)
+	}
 	interrupted := ex.ctx.Err() != nil
 	s.dismiss(ex)
 
@@ -132,7 +123,7 @@ func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error)
 	case interrupted:
 		err = context.Cause(ex.ctx)
 	default:
-		err = plain(err)
+		err = plain(cmp.Or(ex.err, err))
 	}
 	if interrupted && ex.sent {
 		s.cancel(ex.id)
@@ -162,32 +153,6 @@ func (s *Session) dismiss(ex *exchange) {
 	ex.progress = nil
 }
 
-func (s *Session) classify(ctx context.Context, ex *exchange, err error) error {
-	f := &failure{cause: err}
-	refusal, _ := errors.AsType[*remote.Error](err)
-	switch {
-	case ex.sent:
-		f.kinds = append(f.kinds, ErrUnanswered)
-	case refusal != nil && refusal.Gone, refusal == nil && ctx.Err() == nil && s.ctx.Err() != nil:
-		f.kinds = append(f.kinds, ErrGone)
-	case refusal != nil && refusal.Final:
-		f.kinds = append(f.kinds, ErrUnreachable)
-	}
-	if ctx.Err() == nil {
-		f.kinds = append(f.kinds, ErrTransport)
-	}
-	return f
-}
-
-// A failure reads as its cause, and also matches its kinds.
-type failure struct {
-	cause error
-	kinds []error
-}
-
-func (f *failure) Error() string   { return f.cause.Error() }
-func (f *failure) Unwrap() []error { return append([]error{f.cause}, f.kinds...) }
-
 type taskParams struct {
 	mcp.ParamsBase
 	TaskID string `json:"taskId"`
@@ -210,12 +175,7 @@ func (s *Session) send(ctx context.Context, req *Request, token int64) (err erro
 	case setLevel:
 		err = c.SetLoggingLevel(ctx, &mcp.SetLoggingLevelParams{Level: mcp.LoggingLevel(req.Name)}) //nolint:staticcheck // older servers log only when asked
 	case listTools:
-		var page *mcp.ListToolsResult
-		if page, err = c.ListTools(ctx, &mcp.ListToolsParams{Cursor: req.Name}); err == nil {
-			for _, t := range page.Tools {
-				req.headers[t.Name] = true
-			}
-		}
+		_, err = c.ListTools(ctx, &mcp.ListToolsParams{Cursor: req.Name})
 	default:
 		if s.stateless() {
 			ctx = remote.WithName(ctx, req.Name)
@@ -258,41 +218,4 @@ func (s *Session) Tell(req *Request) {
 		defer stop()
 		_ = s.send(ctx, req, 0)
 	})
-}
-
-// rpcError returns the server's JSON-RPC error inside err, or nil.
-func rpcError(err error) *jsonrpc.Error {
-	if failure, ok := errors.AsType[*remote.Error](err); ok {
-		return failure.RPC
-	}
-	rpc, _ := errors.AsType[*jsonrpc.Error](err)
-	return rpc
-}
-
-func code(err error) int64 {
-	if rpc := rpcError(err); rpc != nil {
-		return rpc.Code
-	}
-	return 0
-}
-
-// HeadersOutdated reports whether the server refused a call because its
-// headers follow an old definition of the tool.
-func HeadersOutdated(err error) bool {
-	refusal, ok := errors.AsType[*remote.Error](err)
-	return ok && refusal.Refused && code(err) == mcp.CodeHeaderMismatch
-}
-
-// URLsToVisit returns the elicitations with which a 2025-11-25 server refused a request, if it did.
-func URLsToVisit(err error) map[string]InputRequest {
-	if code(err) != mcp.CodeURLElicitationRequired {
-		return nil
-	}
-	var data struct{ Elicitations []json.RawMessage }
-	_ = json.Unmarshal(rpcError(err).Data, &data) // without them it is a plain error
-	visits := map[string]InputRequest{}
-	for i, params := range data.Elicitations {
-		visits[strconv.Itoa(i)] = InputRequest{Method: Elicit, Params: params}
-	}
-	return visits
 }

@@ -49,11 +49,14 @@ type Config struct {
 
 // A Session is a connection. Once it has ended it stays so.
 type Session struct {
-	Transport      string
-	Revision       string
-	Implementation string
-	Capabilities   []string
-	Instructions   string
+	Transport        string
+	Revision         string
+	Implementation   string
+	Capabilities     []string
+	Instructions     string
+	AnnouncesChanges bool // of its tools
+
+	takesTasks bool // as revision 2025-11-25 has them
 
 	cfg    *Config
 	conn   mcp.Connection
@@ -69,13 +72,16 @@ type Session struct {
 	listening     chan struct{} // closed once the stream of notifications has opened, or failed to
 	markListening func()
 
-	mu       sync.Mutex
-	greeting json.RawMessage // the result of the handshake
-	pending  map[*exchange]struct{}
-	byID     map[jsonrpc.ID]*exchange
-	asked    map[jsonrpc.ID]context.CancelFunc // the server's own requests
-	tokens   int64
-	retired  bool
+	mu           sync.Mutex
+	greeting     json.RawMessage // the result of the handshake
+	pending      map[*exchange]struct{}
+	byID         map[jsonrpc.ID]*exchange
+	asked        map[jsonrpc.ID]context.CancelFunc // the server's own requests
+	answering    int                               // how many of those are being answered
+	subscription jsonrpc.ID                        // of the latest subscriptions/listen
+	stopExpiry   func() bool
+	tokens       int64
+	retired      bool
 }
 
 // Has reports whether the server has a capability.
@@ -128,6 +134,7 @@ func (s *Session) spawn(fn func()) {
 func (s *Session) release(stopLingering func()) {
 	cause := s.Ended()
 	s.mu.Lock()
+	s.stopExpiry()
 	for ex := range s.pending {
 		ex.timer.Fail(cause)
 	}

@@ -54,7 +54,7 @@ func (t *tap) Read(context.Context) (jsonrpc.Message, error) {
 		if resp, ok := msg.(*jsonrpc.Response); ok && resp.Error != nil && t.initialize.Load() == resp.ID {
 			t.detached.Store(true)
 		}
-		if t.s.receive(msg) {
+		if msg = t.s.receive(msg); msg != nil {
 			return msg, nil
 		}
 	}
@@ -69,6 +69,11 @@ func (t *tap) Write(ctx context.Context, msg jsonrpc.Message) error {
 	}
 	if req.Method == "initialize" && s.child != nil {
 		t.initialize.Store(req.ID)
+	}
+	if req.Method == subscribe {
+		s.mu.Lock()
+		s.subscription = req.ID
+		s.mu.Unlock()
 	}
 	ex, _ := ctx.Value(exchangeKey{}).(*exchange)
 	if ex != nil {
@@ -118,8 +123,8 @@ func (s *Session) write(ctx context.Context, msg jsonrpc.Message) error {
 	return s.conn.Write(ctx, msg)
 }
 
-// receive handles a message from the server, and reports whether the SDK needs it too.
-func (s *Session) receive(msg jsonrpc.Message) (forward bool) {
+// receive handles a message from the server, and returns one for the SDK, or nil.
+func (s *Session) receive(msg jsonrpc.Message) jsonrpc.Message {
 	s.logTraffic("received", msg)
 	resp, ok := msg.(*jsonrpc.Response)
 	if !ok {
@@ -130,18 +135,14 @@ func (s *Session) receive(msg jsonrpc.Message) (forward bool) {
 	ex := s.byID[resp.ID]
 	if ex == nil {
 		s.noteGreeting(resp.Result)
-		return true
+		return resp
 	}
-	if _, fromServer := errors.AsType[*jsonrpc.Error](resp.Error); resp.Error != nil && !fromServer {
-		return true // the SDK's own word that the stream ended
-	}
+	// Any other error is the transport's own word that the reply is lost.
+	_, fromServer := errors.AsType[*jsonrpc.Error](resp.Error)
+	ex.answered, ex.result, ex.err = resp.Error == nil || fromServer, resp.Result, resp.Error
 	delete(s.byID, resp.ID)
-	ex.answered, ex.result, ex.err = true, resp.Result, resp.Error
 	resp.Result, resp.Error = json.RawMessage("{}"), nil // nothing for the SDK to decode, refuse or retry
-	if ex.headers != nil {
-		resp.Result = ex.headers.excerpt(ex.result)
-	}
-	return true
+	return resp
 }
 
 // receiveAside handles a message from the GET stream, which the SDK does not read.
