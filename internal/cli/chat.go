@@ -61,7 +61,7 @@ func (c *chat) converse(ctx context.Context, s settings, line string) error {
 	read := c.readPiped
 	if !c.term.Piped() {
 		read = c.readTyped
-		c.atExit(c.term.Mute())
+		c.term.Mute()
 	}
 	if err := c.load(ctx, s); err != nil {
 		return err
@@ -149,9 +149,21 @@ func (c *chat) greet(ctx context.Context) error {
 }
 
 func (c *chat) farewell(ctx context.Context) {
-	if stored, _ := c.rig.store.List(ctx, agent.Filter{ID: c.session, Limit: 1}); c.session != "" && len(stored) > 0 {
+	if c.status(ctx) != "" {
 		c.hint("Saved. To come back, add: --session " + shellQuote(c.session))
 	}
+}
+
+// status returns how the stored conversation stands, or "" if there is none.
+func (c *chat) status(ctx context.Context) agent.Status {
+	if c.session == "" {
+		return ""
+	}
+	stored, _ := c.rig.store.List(ctx, agent.Filter{ID: c.session, Limit: 1})
+	if len(stored) == 0 {
+		return ""
+	}
+	return stored[0].Status
 }
 
 // handle acts on one entry. Ctrl-C stops that, and not the chat.
@@ -225,5 +237,5 @@ func (c *chat) explain(err error) {
 func (c *chat) hint(text string) { c.say(term.Dim, text) }
 
 func (c *chat) say(style term.Style, text string) {
-	fmt.Fprintln(c.term.Err, c.term.Err.Paint(style, term.Escape(c.mask.Text(text))))
+	view.Say(c.term.Err, style, c.mask.Text(text))
 }

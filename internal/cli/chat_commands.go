@@ -157,7 +157,7 @@ func (c *chat) attachFile(_ context.Context, path string) error {
 }
 
 func (c *chat) resumeTurn(ctx context.Context, _ string) error {
-	if c.session == "" {
+	if status := c.status(ctx); status == "" || status == agent.StatusDone {
 		return usagef("there is nothing to continue")
 	}
 	return c.send(ctx, agent.Input{})

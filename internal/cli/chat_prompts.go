@@ -50,7 +50,10 @@ func (c *chat) sendPrompt(ctx context.Context, server, name, typed string) error
 	if i < 0 {
 		return usagef("%s has no prompt %q; /prompts lists them", server, name)
 	}
-	arguments := promptArguments(prompts[i], typed)
+	arguments, err := promptArguments(prompts[i], typed)
+	if err != nil {
+		return err
+	}
 	for _, argument := range prompts[i].Arguments {
 		for argument.Required && arguments[argument.Name] == "" {
 			if c.term.Piped() {
@@ -73,17 +76,20 @@ func (c *chat) sendPrompt(ctx context.Context, server, name, typed string) error
 		return usagef("the prompt %q is empty", name)
 	}
 	if in.Prompt != "" {
-		c.hint(indent(in.Prompt, "  "))
+		c.hint(indent(in.Prompt, "  ") + "\n")
 	}
 	return c.send(ctx, in)
 }
 
 // promptArguments reads KEY=VALUE words. A value runs up to the next of the
 // prompt's keys, so it needs no quotes; text before any key is the first argument.
-func promptArguments(p mcphub.Prompt, typed string) map[string]string {
+func promptArguments(p mcphub.Prompt, typed string) (map[string]string, error) {
 	values := map[string]string{}
-	if typed == "" || len(p.Arguments) == 0 {
-		return values
+	switch {
+	case typed == "":
+		return values, nil
+	case len(p.Arguments) == 0:
+		return nil, usagef("the prompt %q takes no arguments", p.Name)
 	}
 	key := p.Arguments[0].Name
 	words := map[string][]string{}
@@ -97,7 +103,7 @@ func promptArguments(p mcphub.Prompt, typed string) map[string]string {
 	for key := range words {
 		values[key] = unquote(strings.TrimSpace(strings.Join(words[key], " ")))
 	}
-	return values
+	return values, nil
 }
 
 // unquote removes a pair of quotes around the whole of text.

@@ -120,9 +120,10 @@ func (s *sitting) exits(code int) {
 func TestChatConverses(t *testing.T) {
 	d := newDesk(t, "call t__echo {\"text\":\"ping\"}\n---\nsay It said **$RESULTS**.\n---\nsay Again.")
 	s := d.sit("belay chat --session talk")
-	s.say("\x1b[200~two\rlines\x1b[201~", `✓ t__echo text="ping"`, "It said ping.", "t__echo · ", "window 1%")
+	s.say("\x1b[200~two\rlines\x1b[201~", `✓ t__echo text="ping"`, "It said ping.", "tokens in", "window 1%")
+	s.say("/continue", "nothing to continue")
 	d.wantCount(d.lastRequest(), `two\nlines`, 1)
-	s.say("\x1b[A!", "Again.", " in all")
+	s.say("\x1b[A\x1b[A!", "Again.", " in all")
 	d.wantCount(d.lastRequest(), `two\nlines`, 2)
 	s.say("/cost", "for 3 requests", "30 out")
 	s.say("/new", "--session talk", "new conversation")
@@ -156,7 +157,7 @@ func TestChatCtrlCStopsOnlyTheTurn(t *testing.T) {
 	s.Type("\x03")
 	s.Await("Half a", "Stopped.", "\n> ")
 	s.Type("draft\x03\x03")
-	s.Await("press Ctrl-D")
+	s.Await("draft^C", "press Ctrl-D")
 	s.say("/servers", "ready")
 	s.leave()
 	d.wantCount(d.read("calls"), "cancelled", 1)
@@ -235,6 +236,27 @@ func TestChatRestoresTheTerminalOnASignal(t *testing.T) {
 	s.Await("\n> ")
 	_ = s.cmd.Process.Signal(syscall.SIGTERM)
 	s.exits(exitInterrupted)
+}
+
+func TestChatCanBeSuspended(t *testing.T) {
+	d := newDesk(t, "say Hi.")
+	s := d.sit(`sh -mc 'stty -g >before; belay chat; stty -g >during; echo stopped; fg'`)
+	s.Glimpse("\n> ")
+	s.Type("hel\x1a")
+	s.Await("stopped", "> hel")
+	s.Type("lo\r")
+	s.Await("Hi.")
+	s.leave()
+	d.wantCount(d.lastRequest(), `"hello"`, 1)
+	d.wantCount(d.read("during"), d.read("before"), 1)
+}
+
+func TestChatOutlivesTheQuitKey(t *testing.T) {
+	s := newDesk(t, "say Half a\nhang").sit("belay chat wait")
+	s.Glimpse("Half a")
+	s.Type("\x1c\x03")
+	s.Await("Stopped.")
+	s.leave()
 }
 
 func TestP52PipedInputIsNoAnswer(t *testing.T) {

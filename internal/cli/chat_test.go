@@ -21,9 +21,12 @@ func TestPromptArguments(t *testing.T) {
 		`note="it's x=1" city=St Ives`: {"city": "St Ives", "note": "it's x=1"},
 		`Oslo note="a" or "b"`:         {"city": "Oslo", "note": `"a" or "b"`},
 	} {
-		if got := promptArguments(p, typed); !maps.Equal(got, want) {
-			t.Errorf("%q gives %q, want %q", typed, got, want)
+		if got, err := promptArguments(p, typed); err != nil || !maps.Equal(got, want) {
+			t.Errorf("%q gives %q, %v, want %q", typed, got, err, want)
 		}
+	}
+	if _, err := promptArguments(mcphub.Prompt{}, "words"); err == nil {
+		t.Error("words that a prompt has no place for were dropped")
 	}
 }
 

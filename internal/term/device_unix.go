@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"os"
+	"os/signal"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,17 +20,27 @@ const (
 
 func enableANSI(*os.File) bool { return true }
 
-func muteInput(f *os.File) (restore func()) {
-	fd := int(f.Fd())
-	old, err := unix.IoctlGetTermios(fd, getTermios)
+func muteInput(fd int) {
+	mode, err := unix.IoctlGetTermios(fd, getTermios)
 	if err != nil {
-		return func() {}
+		return
 	}
-	muted := *old
-	muted.Lflag &^= unix.ECHO | unix.ICANON // canonical mode would cut long lines
-	muted.Cc[unix.VMIN], muted.Cc[unix.VTIME] = 1, 0
-	_ = unix.IoctlSetTermios(fd, setTermios, &muted) // at worst, keys are echoed
-	return func() { _ = unix.IoctlSetTermios(fd, setTermios, old) }
+	mode.Lflag &^= unix.ECHO | unix.ICANON // canonical mode would cut long lines
+	mode.Cc[unix.VMIN], mode.Cc[unix.VTIME] = 1, 0
+	mode.Cc[unix.VQUIT] = noKey                    // Ctrl-\ would end the process with the echo off
+	_ = unix.IoctlSetTermios(fd, setTermios, mode) // at worst, keys are echoed
+}
+
+// stopJob stops the process's group, and returns once it has been continued.
+func stopJob() {
+	continued := make(chan os.Signal, 1)
+	signal.Notify(continued, unix.SIGCONT)
+	defer signal.Stop(continued)
+	_ = unix.Kill(0, unix.SIGTSTP)
+	select {
+	case <-continued:
+	case <-time.After(time.Second): // with no shell to continue it, a group is not stopped
+	}
 }
 
 // readTerminal reads once, unless ctx ends or a non-zero wait passes first.

@@ -21,7 +21,10 @@ func enableANSI(f *os.File) bool {
 }
 
 // A console echoes only while it is being read.
-func muteInput(*os.File) (restore func()) { return func() {} }
+func muteInput(int) {}
+
+// A console has no job control.
+func stopJob() {}
 
 // readTerminal reads once, unless ctx ends or a non-zero wait passes first.
 func readTerminal(ctx context.Context, f *os.File, buf []byte, wait time.Duration) (n int, err error) {

@@ -1,6 +1,7 @@
 package term
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -103,11 +104,14 @@ func (t *Terminal) open(ctx context.Context, exclusive bool) (*Dialog, error) {
 	d := &Dialog{term: t, out: t.ui, exclusive: exclusive || !t.ui.ansi}
 	var err error
 	t.screen.change(func() {
-		if d.cooked, err = xterm.MakeRaw(int(t.keyboard.file.Fd())); err != nil {
+		if err = t.closed.Err(); err != nil { // the process may end before this dialog would
+			return
+		}
+		if d.cooked, err = xterm.MakeRaw(t.keyboard.fd()); err != nil {
 			return
 		}
 		t.screen.dialog = d
-		t.screen.bracketPastes(d.out, +1)
+		d.out.control(markPastes)
 		if t.screen.midLine {
 			_ = t.screen.print(d.out, "\n")
 		}
@@ -124,8 +128,10 @@ func (d *Dialog) Close() {
 	s := &d.term.screen
 	s.change(func() {
 		s.erase()
-		s.bracketPastes(d.out, -1)
-		_ = xterm.Restore(int(d.term.keyboard.file.Fd()), d.cooked) // fails only if the terminal is gone
+		if d.term.unmuted == nil {
+			d.out.control(unmarkPastes)
+		}
+		d.term.keyboard.setMode(d.cooked)
 		s.dialog = nil
 		for _, h := range s.held {
 			_ = s.print(h.to, h.text)
@@ -133,6 +139,24 @@ func (d *Dialog) Close() {
 		s.held = nil
 	})
 	<-d.term.turn
+}
+
+// suspend does what Ctrl-Z does outside raw mode, and returns when the shell
+// has brought the job back.
+func (d *Dialog) suspend() {
+	t := d.term
+	t.screen.change(func() {
+		raw, err := xterm.GetState(t.keyboard.fd())
+		if err != nil {
+			return
+		}
+		t.screen.erase()
+		d.out.control(unmarkPastes)
+		t.keyboard.setMode(cmp.Or(t.unmuted, d.cooked))
+		stopJob()
+		t.keyboard.setMode(raw)
+		d.out.control(markPastes)
+	})
 }
 
 // Print shows text, which must already be escaped.

@@ -11,12 +11,16 @@ import (
 	"time"
 	"unicode"
 	"unicode/utf8"
+
+	xterm "golang.org/x/term"
 )
 
 const (
-	esc        = '\x1b'
-	pasteStart = "\x1b[200~"
-	pasteEnd   = "\x1b[201~"
+	esc          = '\x1b'
+	markPastes   = "\x1b[?2004h"
+	unmarkPastes = "\x1b[?2004l"
+	pasteStart   = "\x1b[200~"
+	pasteEnd     = "\x1b[201~"
 
 	// sequenceGap is the longest wait for the rest of a key's escape sequence.
 	sequenceGap = 100 * time.Millisecond
@@ -36,6 +40,12 @@ type keyboard struct {
 // A key is text, typed or pasted, or else a control character or escape sequence.
 type key struct {
 	text, control string
+}
+
+func (k *keyboard) fd() int { return int(k.file.Fd()) }
+
+func (k *keyboard) setMode(mode *xterm.State) {
+	_ = xterm.Restore(k.fd(), mode) // fails only if the terminal is gone
 }
 
 // fill waits for more input, and reports whether any came. A zero wait has no limit.

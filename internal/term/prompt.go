@@ -2,7 +2,7 @@ package term
 
 import (
 	"context"
-	"fmt"
+	"errors"
 	"io"
 	"strings"
 
@@ -40,6 +40,8 @@ func (d *Dialog) Read(ctx context.Context, p Prompt) (string, error) {
 		case done:
 		case k.control == "\x03": // Ctrl-C
 			done, err = true, ErrInterrupted
+		case k.control == "\x1a": // Ctrl-Z
+			d.suspend()
 		case k.control == "\x04" && e.text == "": // Ctrl-D
 			done, err = true, io.EOF
 		case k.control == "\x0c": // Ctrl-L
@@ -47,13 +49,15 @@ func (d *Dialog) Read(ctx context.Context, p Prompt) (string, error) {
 			s.change(func() { s.erase(); d.out.control("\x1b[H\x1b[2J") })
 		case k.control == "\t" && p.Complete != nil:
 			if choices := e.complete(); len(choices) > 1 && d.out.ansi {
-				d.Print(d.Paint(Dim, EscapeLine(strings.Join(choices, "  "))) + "\n")
+				for _, row := range Wrap(EscapeLine(strings.Join(choices, "  ")), d.Width()-1) {
+					d.Print(d.Paint(Dim, strings.TrimSpace(row)) + "\n")
+				}
 			}
 		default:
 			done = e.press(k)
 		}
 		if done {
-			d.finish(e, echoed)
+			d.finish(e, echoed, errors.Is(err, ErrInterrupted))
 			return e.text, err
 		}
 	}
@@ -77,15 +81,19 @@ func (d *Dialog) show(e *editor, echoed string) string {
 }
 
 // finish leaves the whole entry in the scrollback.
-func (d *Dialog) finish(e *editor, echoed string) {
+func (d *Dialog) finish(e *editor, echoed string, dropped bool) {
+	end := "\n"
+	if dropped { // or it would look as if it had been entered
+		end = d.Paint(Dim, "^C") + end
+	}
 	if !d.out.ansi {
 		d.show(e, echoed)
-		d.Print("\n")
+		d.Print(end)
 		return
 	}
 	d.term.screen.change(func() { d.footer = footer{} })
 	before, after := e.visible()
-	d.Print(fmt.Sprintln(d.Paint(Bold, EscapeLine(e.Label)) + before + after))
+	d.Print(d.Paint(Bold, EscapeLine(e.Label)) + before + after + end)
 }
 
 // layout breaks the text around a cursor into rows, and keeps those near it.

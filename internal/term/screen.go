@@ -20,7 +20,6 @@ type screen struct {
 	held     []heldText // what arrived while a question was open
 	midLine  bool       // the last text did not end its line, so there is no room for a footer
 	ticking  bool
-	brackets int // how many want pasted text marked
 
 	drawnOn *Stream // nil if no footer is showing
 	drawn   footer
@@ -35,6 +34,19 @@ type heldText struct {
 type footer struct {
 	rows     []string
 	row, col int
+}
+
+// rowAt returns the cursor's row once the terminal has broken the rows anew, as
+// it does when its window narrows.
+func (f footer) rowAt(width int) int {
+	n := f.col / width
+	if f.col == Width(f.rows[f.row]) { // after the last character, the cursor stays on its row
+		n = max(f.col-1, 0) / width
+	}
+	for _, row := range f.rows[:f.row] {
+		n += len(Split(row, width))
+	}
+	return n
 }
 
 func (s *screen) write(to *Stream, text string) error {
@@ -84,9 +96,13 @@ func (s *screen) eraser() string {
 	if s.drawnOn == nil {
 		return ""
 	}
+	up := s.drawn.row
+	if s.drawnOn.reflows {
+		up = s.drawn.rowAt(s.drawnOn.Width())
+	}
 	// Some terminals take "erase below" from the top left corner for "clear",
 	// and copy the footer to the scrollback. So it starts one column in.
-	return "\r" + move(s.drawn.row, 'A') + "\x1b[K\x1b[C\x1b[J\r"
+	return "\r" + move(up, 'A') + "\x1b[K\x1b[C\x1b[J\r"
 }
 
 func (s *screen) draw() {
@@ -133,14 +149,6 @@ func (s *screen) animate() {
 	s.ticking = len(s.statuses) > 0
 	if s.ticking {
 		time.AfterFunc(frameTime, func() { s.change(s.animate) })
-	}
-}
-
-func (s *screen) bracketPastes(on *Stream, change int) {
-	if s.brackets += change; s.brackets > 0 {
-		on.control("\x1b[?2004h")
-	} else {
-		on.control("\x1b[?2004l")
 	}
 }
 

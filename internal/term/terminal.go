@@ -29,6 +29,7 @@ type Terminal struct {
 	keyboard *keyboard // nil if nobody can be asked
 	ui       *Stream   // where questions go
 	opened   []*os.File
+	unmuted  *xterm.State // the mode before Mute; guarded by the screen's lock
 }
 
 // New returns the terminal behind the three streams. Only an [*os.File] can
@@ -62,18 +63,19 @@ func (t *Terminal) Interactive() bool {
 // Piped reports whether standard input is something other than a terminal.
 func (t *Terminal) Piped() bool { return terminalFile(t.stdin) == nil }
 
-// Mute stops the echo of what is typed between prompts, until unmute is called.
-// The next prompt gets that text, and Ctrl-C still sends its signal.
-func (t *Terminal) Mute() (unmute func()) {
+// Mute stops the echo of what is typed between prompts, until Close. The next
+// prompt gets that text, and Ctrl-C still sends its signal.
+func (t *Terminal) Mute() {
 	if !t.Interactive() {
-		return func() {}
+		return
 	}
-	restore := muteInput(t.keyboard.file)
-	t.screen.change(func() { t.screen.bracketPastes(t.ui, +1) })
-	return func() {
-		t.screen.change(func() { t.screen.bracketPastes(t.ui, -1) })
-		restore()
-	}
+	t.screen.change(func() {
+		if t.unmuted == nil && t.closed.Err() == nil {
+			t.unmuted, _ = xterm.GetState(t.keyboard.fd()) // fails only if the terminal is gone
+			muteInput(t.keyboard.fd())
+			t.ui.control(markPastes)
+		}
+	})
 }
 
 func (t *Terminal) openDevice(name string) *os.File {
@@ -91,7 +93,14 @@ func (t *Terminal) Close() {
 	t.close()
 	t.turn <- struct{}{}
 	defer func() { <-t.turn }()
-	t.screen.change(func() { t.screen.statuses = nil })
+	t.screen.change(func() {
+		t.screen.statuses = nil
+		if t.unmuted != nil {
+			t.ui.control(unmarkPastes)
+			t.keyboard.setMode(t.unmuted)
+			t.unmuted = nil
+		}
+	})
 	for _, f := range t.opened {
 		f.Close()
 	}
@@ -111,12 +120,15 @@ type Stream struct {
 	screen *screen
 	ansi   bool // it understands escape sequences
 	color  bool
+
+	reflows bool // it breaks lines anew when resized, as all but xterm are taken to
 }
 
 func (t *Terminal) newStream(w io.Writer) *Stream {
 	s := &Stream{w: w, file: terminalFile(w), screen: &t.screen}
 	s.ansi = s.file != nil && os.Getenv("TERM") != "dumb" && enableANSI(s.file)
 	s.color = s.ansi && os.Getenv("NO_COLOR") == ""
+	s.reflows = os.Getenv("XTERM_VERSION") == "" || os.Getenv("TMUX") != ""
 	return s
 }
 

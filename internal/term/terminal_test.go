@@ -171,7 +171,7 @@ func TestOutputWaitsForADecision(t *testing.T) {
 
 func TestOutputGoesAboveAnOpenLine(t *testing.T) {
 	term, p := open(t, "xterm", "")
-	defer term.Mute()()
+	term.Mute()
 	p.Type("ear")
 	wait := start(func() (string, error) { return term.ReadLine(t.Context(), "> ") })
 	p.Glimpse("> ear")
@@ -196,4 +196,27 @@ func TestStatusLeavesNoTrace(t *testing.T) {
 	fmt.Fprintln(term.Err, "next")
 	status.Stop()
 	wantScreen(t, p, "half a line\nnext\n")
+}
+
+func TestCloseUndoesMuteUnderAnOpenPrompt(t *testing.T) {
+	term, p := open(t, "xterm", "")
+	term.Mute()
+	wait := start(func() (string, error) { return term.ReadLine(t.Context(), "> ") })
+	p.Await("> ")
+	term.Close()
+	_, _ = wait()
+	term.Mute()
+	if _, err := term.ReadLine(t.Context(), "late: "); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v", err)
+	}
+	wantScreen(t, p, "> \n")
+}
+
+func TestFooterIsFoundAfterAResize(t *testing.T) {
+	f := layout(strings.Repeat("x", 79+79+40), "", 79, 24)
+	for width, want := range map[int]int{200: 2, 80: 2, 79: 2, 50: 4, 40: 4, 39: 7} {
+		if got := f.rowAt(width); got != want {
+			t.Errorf("at %d columns, the cursor is on row %d, want %d", width, got, want)
+		}
+	}
 }

@@ -3,7 +3,6 @@ package view
 import (
 	"context"
 	"fmt"
-	"math"
 	"strings"
 	"time"
 
@@ -188,11 +187,7 @@ func (r *run) width() int {
 
 // say notes untrusted text, whole.
 func (r *run) say(style term.Style, text string) {
-	width := math.MaxInt
-	if r.term.Err.IsTerminal() {
-		width = r.width()
-	}
-	r.note(style, paragraphs(text, width)...)
+	r.note(style, fitted(r.term.Err, text)...)
 }
 
 // note queues escaped lines for standard error.

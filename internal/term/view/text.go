@@ -2,6 +2,7 @@ package view
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 
@@ -13,11 +14,30 @@ import (
 // glimpseBytes is more of a long text than any excerpt of it shows.
 const glimpseBytes = 2000
 
-// paragraphs escapes and wraps a text.
+// Say prints untrusted text whole. On a terminal, it breaks lines between words.
+func Say(out *term.Stream, style term.Style, text string) {
+	for _, row := range fitted(out, text) {
+		fmt.Fprintln(out, out.Paint(style, row))
+	}
+}
+
+func fitted(out *term.Stream, text string) []string {
+	if !out.IsTerminal() {
+		return paragraphs(text, math.MaxInt)
+	}
+	return paragraphs(text, out.Width()-1)
+}
+
+// paragraphs escapes and wraps a text, and keeps each line's indent.
 func paragraphs(text string, width int) []string {
 	var rows []string
 	for line := range strings.SplitSeq(term.Escape(text), "\n") {
-		rows = append(rows, term.Wrap(strings.ReplaceAll(line, "\t", "    "), width)...)
+		line = strings.ReplaceAll(line, "\t", "    ")
+		words := strings.TrimLeft(line, " ")
+		indent := line[:min(len(line)-len(words), width/2)]
+		for _, row := range term.Wrap(words, width-len(indent)) {
+			rows = append(rows, indent+row)
+		}
 	}
 	return rows
 }
@@ -58,8 +78,8 @@ func tail(text []byte, width int) []string {
 	return rows[max(0, len(rows)-3):]
 }
 
-// summary returns the parts of a run's closing line.
-func summary(res *agent.Result) []string {
+// toolsUsed and spending return the parts of a run's closing line.
+func toolsUsed(res *agent.Result) []string {
 	var parts []string
 	for _, use := range res.ToolsUsed {
 		part := term.EscapeLine(use.Name)
@@ -74,6 +94,10 @@ func summary(res *agent.Result) []string {
 	if n := len(res.HostedCalls); n > 0 {
 		parts = append(parts, fmt.Sprintf("%d run by the provider", n))
 	}
+	return parts
+}
+
+func spending(res *agent.Result) (parts []string) {
 	if res.Usage.Total() > 0 {
 		parts = append(parts, Tokens(res.Usage))
 	}

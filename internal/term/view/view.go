@@ -34,7 +34,7 @@ type Options struct {
 	// OpenURL opens an http or https address in a browser.
 	OpenURL func(url string) error
 
-	// Totals returns more to say in a run's closing line.
+	// Totals returns what a run's closing line says in place of the tools used.
 	Totals func() []string
 }
 
@@ -84,9 +84,9 @@ func (v *View) Run(ctx context.Context, a *agent.Agent, in agent.Input, observe 
 		}
 	}
 	if res.Turns > 0 || len(res.ToolsUsed) > 0 {
-		parts := summary(res)
+		parts := append(toolsUsed(res), spending(res)...)
 		if v.opts.Totals != nil {
-			parts = append(parts, v.opts.Totals()...)
+			parts = append(spending(res), v.opts.Totals()...)
 		}
 		r.note(term.Dim, fill(parts, r.width())...)
 		r.flush()

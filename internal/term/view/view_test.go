@@ -195,3 +195,9 @@ func TestStructuredAnswerIsNotMarkdown(t *testing.T) {
 		t.Errorf("%v; the screen is\n%s", res.Err, screen)
 	}
 }
+
+func TestParagraphsKeepTheirIndent(t *testing.T) {
+	if got := strings.Join(paragraphs("one\n  two three four", 12), "|"); got != "one|  two three|  four" {
+		t.Errorf("got %q", got)
+	}
+}
