@@ -6,11 +6,12 @@ package agent
 
 import (
 	"context"
+	"fmt"
 	"iter"
+	"runtime/debug"
 	"slices"
 
 	"github.com/belay-go/belay/llm"
-	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
 )
 
@@ -20,7 +21,7 @@ type Agent struct {
 	main      *role
 	subagents []*role
 	warnings  []string // that hold for every run
-	hosted    secret.Masker
+	masks     masks
 
 	handle   RunHandler
 	generate llm.Handler
@@ -32,18 +33,11 @@ func New(cfg Config) (*Agent, error) {
 	if err := cfg.check(); err != nil {
 		return nil, err
 	}
-	a := &Agent{cfg: cfg.withDefaults()}
+	a := &Agent{cfg: cfg.withDefaults(), masks: masksOf(&cfg)}
 	a.handle, a.generate, a.call = a.runSession, generate, send
 	for _, m := range slices.Backward(cfg.Middleware) {
 		a.cfg.Summarize = a.cfg.Summarize || m.Summarize
 		a.handle, a.generate, a.call = wrap(m.WrapRun, a.handle), wrap(m.WrapModel, a.generate), wrap(m.WrapTool, a.call)
-	}
-	for _, h := range a.cfg.Hosted {
-		a.hosted.Add(h.Token)
-		a.hosted.AddURL(h.URL)
-		for name, value := range h.Headers {
-			a.hosted.AddHeader(name, value)
-		}
 	}
 	if cfg.MaxCost > 0 && len(cfg.Hosted) > 0 {
 		a.warnings = append(a.warnings, "with servers that the provider connects to, the cost limit is checked only between requests, and one request can pass it")
@@ -79,14 +73,22 @@ func (a *Agent) Stream(ctx context.Context, in Input) iter.Seq2[Event, error] {
 		out := &outlet{events: make(chan Event), closed: make(chan struct{})}
 		done := make(chan struct{})
 		var res *Result
+		var crash string
 		go func() {
 			defer close(done)
+			defer func() {
+				if v := recover(); v != nil {
+					crash = fmt.Sprintf("%v\n\n%s", v, debug.Stack())
+				}
+			}()
 			res, _ = a.start(ctx, in, out)
 		}()
 		defer func() {
 			cancel()
 			close(out.closed)
-			<-done
+			if <-done; crash != "" {
+				panic(crash) // in the caller's goroutine, as from Run, so that it can be recovered
+			}
 		}()
 		for {
 			select {
@@ -95,7 +97,9 @@ func (a *Agent) Stream(ctx context.Context, in Input) iter.Seq2[Event, error] {
 					return
 				}
 			case <-done:
-				yield(Event{Kind: EventDone, Result: res}, res.Err)
+				if res != nil {
+					yield(Event{Kind: EventDone, Result: res}, res.Err)
+				}
 				return
 			}
 		}

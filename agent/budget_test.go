@@ -3,6 +3,7 @@ package agent_test
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"testing"
 
@@ -103,4 +104,53 @@ func (bare) Info() llm.Info                       { return llm.Info{Price: &llm.
 func (bare) Check(*llm.Request) ([]string, error) { return nil, nil }
 func (b bare) Generate(ctx context.Context, req *llm.Request) (*llm.Response, error) {
 	return b.step(ctx, req)
+}
+
+func TestASummaryCutByTheCeilingReplacesNothing(t *testing.T) {
+	model := at.NewModel(at.Say("ok"), at.Say("The user wa").WithStop(llm.StopLength), at.Say("notes"), at.Say("done"))
+	model.About.Window, model.About.MaxOutput = 8000, 1000
+	cfg := agent.Config{Model: model, Summarize: true, Store: agent.NewMemoryStore()}
+	mustRun(t, mustNew(t, cfg), agent.Input{Session: "s", Prompt: strings.Repeat("word ", 4600)}, agent.StatusDone)
+	poor := cfg
+	poor.MaxCost = 0.007
+	if res := mustRun(t, mustNew(t, poor), agent.Input{Session: "s", Prompt: "more"}, agent.StatusLimit); !errors.Is(res.Err, agent.ErrMaxCost) {
+		t.Fatal(res.Err)
+	}
+	if res := mustRun(t, mustNew(t, cfg), agent.Input{Session: "s"}, agent.StatusDone); res.Output != "done" {
+		t.Errorf("the model went on from %q", model.Requests()[2].Messages[0].Text())
+	}
+}
+
+func TestTheCeilingCountsWhatTheLastRequestLeftOut(t *testing.T) {
+	attached := agent.Input{Prompt: "more", Files: []tool.File{{MediaType: "application/json", Data: make([]byte, 100_000)}}}
+	for name, tc := range map[string]struct {
+		tools *toolbox
+		next  agent.Input
+	}{
+		"definitions":       {manyTools(100), agent.Prompt("more")},
+		"a JSON attachment": {manyTools(1), attached},
+	} {
+		// The request for a typed answer has no definitions.
+		model := at.NewModel(at.Say("Seven."), at.Say("7").WithUsage(llm.Usage{Input: 50, Output: 1}))
+		model.About.SchemaWithTools = false
+		cfg := agent.Config{Model: model, Tools: sets(tc.tools), ToolSearch: agent.SearchOff, Store: agent.NewMemoryStore()}
+		tc.next.Session = mustRun(t, mustNew(t, cfg), agent.Input{Prompt: "go", Schema: []byte(`{"type":"integer"}`)}, agent.StatusDone).Session
+		cfg.MaxCost = 0.02 // 20,000 tokens
+		if _, err := mustNew(t, cfg).Run(t.Context(), tc.next); !errors.Is(err, agent.ErrMaxCost) {
+			t.Errorf("%s: %v", name, err)
+		}
+	}
+}
+
+func TestABrokenReplyWithNoUsageIsNotFree(t *testing.T) {
+	model := at.NewModel(at.Together(slices.Repeat([]at.Step{task("go")}, 10)...))
+	model.Then = at.Fail(llm.ErrBadReply)
+	_, _ = mustNew(t, agent.Config{Model: model, Middleware: helpers, MaxCost: 0.1}).Run(t.Context(), agent.Prompt("go"))
+	tokens := 0
+	for _, req := range model.Requests()[1:] {
+		tokens += req.MaxOutputTokens
+	}
+	if worst := model.About.Price.Cost(llm.Usage{Output: tokens}); worst.USD > 0.1 {
+		t.Errorf("the sub-agents may have spent %v", worst)
+	}
 }

@@ -23,7 +23,7 @@ func (w *worker) settleCalls(ctx context.Context) error {
 	var ready []*dispatch
 	room := w.roomPerResult()
 	for _, call := range w.thread.Unanswered() {
-		d := &dispatch{worker: w, call: call, offer: c.find(call.Binding), room: room}
+		d := &dispatch{worker: w, call: call, offer: c.find(call.Binding, w.thread.Tools), room: room}
 		mayRun, err := d.gate(ctx)
 		if err != nil {
 			return err
@@ -111,6 +111,13 @@ func (w *worker) performAll(ctx context.Context, ready []*dispatch) error {
 // perform runs the call through the middleware, and records what came of it.
 // A call that the run's end kept from starting stays due.
 func (d *dispatch) perform(ctx context.Context) error {
+	if d.slots != nil && !d.offer.Delegate {
+		select {
+		case d.slots <- struct{}{}:
+			defer func() { <-d.slots }()
+		case <-ctx.Done():
+		}
+	}
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -122,8 +129,10 @@ func (d *dispatch) perform(ctx context.Context) error {
 		return nil
 	case halt != nil:
 		return halt
-	case pausing && (paused || !sent) && !d.offer.Delegate && usable(pause):
-		return d.record(ctx, &journal.Entry{Kind: journal.KindAsk, Call: d.call.Index, Pause: pause})
+	case pausing && (paused || !sent) && !d.offer.Delegate && d.usable(pause):
+		masked := *pause
+		masked.Message = d.masks.text(pause.Message)
+		return d.record(ctx, &journal.Entry{Kind: journal.KindAsk, Call: d.call.Index, Pause: &masked})
 	case err != nil && ctx.Err() != nil && !sent:
 		return ctx.Err()
 	case err != nil && ctx.Err() != nil:
@@ -137,9 +146,9 @@ func (d *dispatch) perform(ctx context.Context) error {
 }
 
 // usable reports whether a tool's pause can be stored and shown. Only the gate asks for approval.
-func usable(p *tool.Pause) bool {
+func (d *dispatch) usable(p *tool.Pause) bool {
 	return (p.Kind == tool.PauseQuestion || p.Kind == tool.PauseInput || p.Kind == tool.PauseLogin) &&
-		(p.Schema == nil || json.Valid(p.Schema)) && (p.State == nil || json.Valid(p.State))
+		checkJSON(p.Schema, d.cfg.MaxJSONDepth) == nil && checkJSON(p.State, d.cfg.MaxJSONDepth) == nil
 }
 
 // answer records res as the call's one result.

@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf8"
@@ -143,18 +144,32 @@ func TestFilesPastTheCapAreSetAside(t *testing.T) {
 }
 
 func TestOneTurnsResultsFitTheWindow(t *testing.T) {
-	calls := make([]at.Step, 12)
-	for i := range calls {
-		calls[i] = at.Call("srv__get", "")
+	content := []tool.Content{{Text: strings.Repeat("世", 7000)}, {File: &tool.File{MediaType: "image/png"}}}
+	for _, calls := range []int{12, 70} {
+		model := at.NewModel(at.Together(slices.Repeat([]at.Step{at.Call("srv__get", "")}, calls)...), at.Say("ok"))
+		model.About.Window, model.About.MaxOutput = 8000, 1000
+		a := mustNew(t, agent.Config{Model: model, Tools: sets(returning(&tool.Result{Content: content}))})
+		size := 0
+		for _, r := range results(mustRun(t, a, agent.Prompt("go"), agent.StatusDone).Messages) {
+			size += len(textOf(r))
+		}
+		if tokens := size / 3; tokens > 7000 || tokens < 5000 {
+			t.Errorf("%d results take %d tokens of 7000", calls, tokens)
+		}
 	}
-	model := at.NewModel(at.Together(calls...), at.Say("ok"))
-	model.About.Window, model.About.MaxOutput = 8000, 1000
-	a := mustNew(t, agent.Config{Model: model, Tools: sets(returning(tool.Text(strings.Repeat("世", 7000))))})
-	size := 0
-	for _, r := range results(mustRun(t, a, agent.Prompt("go"), agent.StatusDone).Messages) {
-		size += len(textOf(r))
-	}
-	if tokens := size / 3; tokens > 7000 || tokens < 5000 {
-		t.Errorf("the results take %d tokens of 7000", tokens)
+}
+
+func TestFilesThatAreSentAsTextAreCapped(t *testing.T) {
+	long := strings.Repeat("x", 50_000)
+	for _, f := range []tool.File{
+		{MediaType: "application/json", Data: []byte(long)},
+		{MediaType: "Text/Plain; charset=utf-8", Data: []byte(long)},
+		{MediaType: "audio/wav", Name: long}, // the model is told its name and type
+		{MediaType: long},
+	} {
+		got := seen(t, agent.Config{MaxResultChars: 10_000}, returning(&tool.Result{Content: []tool.Content{{File: &f}}}))[0]
+		if len(got.Content) != 1 || len(textOf(got)) > 10_250 || !strings.Contains(textOf(got), "read_truncated_result") {
+			t.Errorf("%.30s passed the cap: %d blocks, %d characters", f.MediaType, len(got.Content), len(textOf(got)))
+		}
 	}
 }

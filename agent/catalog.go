@@ -39,6 +39,7 @@ type offer struct {
 	*definition
 	set      tool.Set
 	deferred bool
+	uncapped bool // keeps to a limit of its own
 }
 
 // A definition is what is derived from a spec. It outlives a change to another list.
@@ -67,20 +68,28 @@ func (w *worker) catalog(ctx context.Context) (*catalog, error) {
 		return w.offered, nil
 	}
 
+	c, err := w.sharedCatalog()
+	if err != nil {
+		return nil, err
+	}
+	w.offered = c
+	w.warn(c.warnings...)
+	return c, nil
+}
+
+// sharedCatalog lets the runs that see the same sets and lists use one catalog.
+func (w *worker) sharedCatalog() (*catalog, error) {
 	r := w.role
 	r.mu.Lock()
+	defer r.mu.Unlock()
 	if r.latest == nil || !slices.Equal(r.latest.lists, w.lists) || len(w.runTools) > 0 {
 		c, err := w.buildCatalog(r.latest)
 		if err != nil {
-			r.mu.Unlock()
 			return nil, err
 		}
 		r.latest = c
 	}
-	w.offered = r.latest
-	r.mu.Unlock()
-	w.warn(w.offered.warnings...)
-	return w.offered, nil
+	return r.latest, nil
 }
 
 func (w *worker) buildCatalog(previous *catalog) (*catalog, error) {
@@ -136,7 +145,7 @@ func (w *worker) builtins(c *catalog, own int, others []*offer) []*offer {
 		add(w.taskTool()).Delegate = true
 	}
 	if w.role.readChars > 0 && len(offers)+own+len(others) > 0 {
-		add(readTool())
+		add(readTool()).uncapped = true
 	}
 	return offers
 }
@@ -179,19 +188,33 @@ func (c *catalog) publish() {
 	}
 }
 
-// find returns the tool that b was bound to, if it is still offered.
-func (c *catalog) find(b journal.Binding) *offer {
-	var renamed *offer
-	for _, o := range c.offers {
-		if o.Server != b.Server || o.Tool != b.Tool || o.Delegate != b.Delegate {
-			continue
-		}
-		if o.Name == b.Name {
-			return o
-		}
-		if b.Server != "" && o.Fingerprint == b.Fingerprint {
-			renamed = o
+// find returns the tool that b, one of bound, stands for, if it is still offered.
+// Its name may have changed. But where two sets offer the same tool, only the
+// names tell them apart, and those hold only while all of the sets are there.
+func (c *catalog) find(b journal.Binding, bound []journal.Binding) *offer {
+	same := func(other *journal.Binding) bool {
+		return other.Tool == b.Tool && other.Server == b.Server && other.Delegate == b.Delegate
+	}
+	var named, only *offer
+	var before, now int
+	for i := range bound {
+		if same(&bound[i]) {
+			before++
 		}
 	}
-	return renamed
+	for _, o := range c.offers {
+		if !same(&o.Binding) {
+			continue
+		}
+		if now, only = now+1, o; o.Name == b.Name {
+			named = o
+		}
+	}
+	switch {
+	case now != before:
+		return nil
+	case now == 1 && b.Server != "" && only.Fingerprint == b.Fingerprint:
+		return only
+	}
+	return named
 }

@@ -24,10 +24,9 @@ type dispatch struct {
 	offer *offer // nil if the tool is not offered
 	room  int    // bytes of the window that the result may fill
 
-	// Set by the built-in tools.
+	// Set by the search tool.
 	references    []string
 	referenceSize int
-	selfLimited   bool
 
 	sending sync.Mutex
 	closed  bool  // the outcome is being recorded, so nothing more may happen
@@ -45,7 +44,7 @@ func (d *dispatch) invoke(ctx context.Context) (*tool.Result, error) {
 		Arguments: slices.Clone(c.Arguments), Fingerprint: d.offer.Fingerprint, Answer: c.Answer(),
 		Progress: func(p tool.Progress) {
 			ev := callEvent(EventProgress, c)
-			ev.Progress = &p
+			p.Message, ev.Progress = d.masks.text(p.Message), &p
 			d.emit(ev)
 		},
 	}
@@ -136,10 +135,4 @@ func (d *dispatch) close() (sent, paused bool, halt error) {
 	defer d.sending.Unlock()
 	d.closed = true
 	return d.sent, d.paused, d.halt
-}
-
-func (d *dispatch) stop(err error) {
-	d.sending.Lock()
-	defer d.sending.Unlock()
-	d.halt = err
 }

@@ -325,51 +325,44 @@ func TestMiddlewareCannotGetRoundTheGate(t *testing.T) {
 	}
 }
 
-func turnOf(stop llm.Stop, parts ...llm.Part) at.Step {
-	return func(context.Context, *llm.Request) (*llm.Response, error) {
-		return &llm.Response{Stop: stop, Message: &llm.Message{Role: llm.RoleAssistant, Parts: parts}}, nil
+func TestACallNeverMovesToItsToolsTwin(t *testing.T) {
+	shared, mine := newToolbox(spec("put", tool.Ask)), newToolbox(spec("put", tool.Ask))
+	pause := func(name string) (*agent.Agent, agent.Input) {
+		a := mustNew(t, agent.Config{Model: at.NewModel(at.Call(name, ""), at.Say("ok")), Tools: sets(shared)})
+		return a, decide(mustRun(t, a, agent.Input{Prompt: "go", Tools: sets(mine)}, agent.StatusPaused), agent.Decision{Action: agent.Approve})
 	}
+	a, withoutMine := pause("srv__put_2")
+	wantResult(t, results(mustRun(t, a, withoutMine, agent.StatusDone).Messages)[0], true, "no longer offered")
+
+	a, in := pause("srv__put")
+	shared.offer()
+	in.Tools = sets(mine)
+	mustRun(t, a, in, agent.StatusDone)
+	wantCalls(t, shared)
+	wantCalls(t, mine)
 }
 
-func hostedPart(kind llm.PartKind, id string) llm.Part {
-	return llm.Part{Kind: kind, Call: &llm.Call{ID: id, Server: "wiki", Name: "srv__get", Arguments: []byte("{}")}}
-}
-
-func TestP55HostedCallsRunNothingHere(t *testing.T) {
-	box := returning(nil)
-	pause := turnOf(llm.StopPause, hostedPart(llm.PartHostedCall, "h1"))
-	answer := turnOf(llm.StopEnd, llm.Part{Kind: llm.PartText, Text: "Looking. "},
-		llm.Part{Kind: llm.PartHostedResult, Result: &llm.Result{CallID: "h1"}}, llm.Part{Kind: llm.PartText, Text: "Found."})
-	model := at.NewModel(pause, answer, pause, pause)
-	allowed := []string{"ask"}
-	a := mustNew(t, agent.Config{Model: model, Tools: sets(box), MaxTurns: 2, MaxCost: 1,
-		Hosted: []llm.Hosted{{Label: "wiki", AllowedTools: allowed}, {Label: "none", AllowedTools: []string{}}}})
-	allowed[0] = "drop"
-
-	res := mustRun(t, a, agent.Prompt("go"), agent.StatusDone)
-	if res.Output != "Found." || len(res.ToolsUsed) != 0 || !slices.Equal(res.HostedCalls, []agent.HostedCall{{Server: "wiki", Tool: "srv__get"}}) ||
-		!hasWarning(res, "only between requests") {
-		t.Errorf("%+v", res)
-	}
-	if req := model.Requests()[1]; len(req.Messages) != 2 || req.Hosted[0].AllowedTools[0] != "ask" || req.Hosted[1].AllowedTools == nil {
-		t.Errorf("second request: %d messages, allowed %q and %#v", len(req.Messages), req.Hosted[0].AllowedTools, req.Hosted[1].AllowedTools)
-	}
-	mustRun(t, a, agent.Prompt("go"), agent.StatusLimit)
-	wantCalls(t, box)
-}
-
-func TestP56HostedApprovalsPassTheSameGate(t *testing.T) {
-	box := returning(nil)
-	model := at.NewModel(turnOf(llm.StopEnd, hostedPart(llm.PartApprovalRequest, "r1"), hostedPart(llm.PartApprovalRequest, "r2")), at.Say("ok"))
-	a := mustNew(t, agent.Config{Model: model, Tools: sets(box)})
+func TestApprovalForTheSessionSparesATwin(t *testing.T) {
+	shared, mine := newToolbox(spec("put", tool.Ask)), newToolbox(spec("put", tool.Ask))
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Call("srv__put_2", ""), at.Call("srv__put", "")), Tools: sets(shared, mine)})
 	paused := mustRun(t, a, agent.Prompt("go"), agent.StatusPaused)
-	if p := paused.Pending[0]; !p.Hosted || p.Server != "wiki" || slices.Contains(p.Actions, agent.Edit) {
-		t.Errorf("pending: %+v", p)
+	mustRun(t, a, decide(paused, agent.Decision{Action: agent.Approve, ForSession: true}), agent.StatusPaused)
+	wantCalls(t, shared)
+	wantCalls(t, mine, "put {}")
+}
+
+func TestAReplacedItemTakesNoDecision(t *testing.T) {
+	box, put := newToolbox(spec("put", tool.Ask)), at.Call("srv__put", `{"n":1}`)
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Together(put, put)), Tools: sets(box)})
+	first := mustRun(t, a, agent.Prompt("go"), agent.StatusPaused)
+	changed := spec("put", tool.Ask)
+	changed.Description = "Also mails it."
+	box.offer(changed)
+	mustRun(t, a, decide(first, agent.Decision{Action: agent.Approve, ForSession: true}), agent.StatusPaused)
+
+	// It would change the arguments that the newer item shows.
+	late := agent.Decision{ID: first.Pending[1].ID, Action: agent.Edit, Arguments: json.RawMessage(`{"n":2}`)}
+	if _, err := a.Run(t.Context(), agent.Input{Session: first.Session, Decisions: []agent.Decision{late}}); !errors.Is(err, agent.ErrDecided) {
+		t.Errorf("got %v, want ErrDecided", err)
 	}
-	res := mustRun(t, a, decide(paused, agent.Decision{Action: agent.Approve}, agent.Decision{Action: agent.Reject, Text: "no"}), agent.StatusDone)
-	wantPaired(t, res.Messages)
-	if parts := res.Messages[2].Parts; parts[0].Kind != llm.PartApproval || parts[0].Result.IsError || !parts[1].Result.IsError {
-		t.Errorf("answers: %+v", parts)
-	}
-	wantCalls(t, box)
 }

@@ -2,7 +2,6 @@ package agent
 
 import (
 	"bytes"
-	"cmp"
 	"crypto/rand"
 	"encoding/json"
 	"fmt"
@@ -92,8 +91,8 @@ func (in *Input) check(maxAttachmentBytes, maxDepth int) error {
 		return invalid("a tool set is nil")
 	}
 	for key, value := range in.Notes {
-		if value != nil && !json.Valid(value) {
-			return invalid("note %q is not JSON", key)
+		if err := checkJSON(value, maxDepth); err != nil {
+			return invalid("note %q: %w", key, err)
 		}
 	}
 	for _, d := range in.Decisions {
@@ -168,43 +167,4 @@ func (in *Input) message() *llm.Message {
 		m.Parts = append(m.Parts, llm.Part{Kind: llm.PartFile, File: &f})
 	}
 	return m
-}
-
-// pairCalls returns messages in which every call is followed by exactly one result.
-func pairCalls(messages []*llm.Message) ([]*llm.Message, error) {
-	for i, m := range messages {
-		if !journal.WellFormed(m) || m.Role != llm.RoleUser && m.Role != llm.RoleAssistant && m.Role != llm.RoleTool {
-			return nil, invalid("message %d lacks its role, or a part of it lacks its content", i+1)
-		}
-	}
-	var paired []*llm.Message
-	for i, m := range messages {
-		if m.Role == llm.RoleTool {
-			continue
-		}
-		paired = append(paired, m)
-		given := map[string]*llm.Result{}
-		for _, next := range messages[i+1:] {
-			if next.Role != llm.RoleTool {
-				break
-			}
-			for _, p := range next.Parts {
-				if p.Result != nil {
-					given[p.Result.CallID] = p.Result
-				}
-			}
-		}
-		var results []llm.Part
-		for _, p := range m.Parts {
-			if journal.NeedsAnswer(p) {
-				missing := journal.Failure("The call was interrupted and has no result.")
-				res := cmp.Or(given[p.Call.ID], &llm.Result{CallID: p.Call.ID, Name: p.Call.Name, Content: missing.Content, IsError: true})
-				results = append(results, journal.ResultPart(res, p.Kind == llm.PartApprovalRequest))
-			}
-		}
-		if len(results) > 0 {
-			paired = append(paired, &llm.Message{Role: llm.RoleTool, Parts: results})
-		}
-	}
-	return paired, nil
 }

@@ -21,7 +21,8 @@ type ledger struct {
 
 	mu     sync.Mutex // held until an entry is stored, so that nobody acts on one that is not
 	state  *journal.State
-	broken error // once set, the state is ahead of the store and nothing more is written
+	listed Status // as this ledger last told the store
+	broken error  // once set, the state is ahead of the store and nothing more is written
 }
 
 // openLedger takes the session's lease. A session that does not exist starts empty.
@@ -90,7 +91,8 @@ func (l *ledger) appendLocked(ctx context.Context, status func() Status, entries
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), storeTimeout)
 	defer cancel()
-	if err := l.journal.Append(ctx, infoOf(l.id, l.state, status()), encoded...); err != nil {
+	l.listed = status()
+	if err := l.journal.Append(ctx, infoOf(l.id, l.state, l.listed), encoded...); err != nil {
 		return l.breakOff(err)
 	}
 	return nil

@@ -19,7 +19,9 @@ type Middleware struct {
 	WrapRun func(next RunHandler) RunHandler
 
 	// WrapModel wraps each model request, summaries included. To change a
-	// request, pass on a copy: its messages and tools are shared.
+	// request, pass on a copy: its messages and tools are shared. A wrapper that
+	// makes several requests returns the sum of their Usage and Cost, and makes
+	// only one if BillOnce or Hosted is set.
 	WrapModel func(next llm.Handler) llm.Handler
 
 	// WrapTool wraps each call that the gate lets through. The innermost handler

@@ -11,17 +11,13 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
-// A masker is a model or tool set that knows credentials. One tool can come
-// across another's, as in a file that it reads.
-type masker interface{ Mask(text string) string }
-
 // render returns a result as the model should see it: no empty block, no
 // credential, and the structured value once.
 func (d *dispatch) render(res *tool.Result) []tool.Content {
 	var content []tool.Content
 	add := func(text string) {
 		if strings.TrimSpace(text) != "" {
-			content = append(content, tool.Content{Text: d.mask(validText(text))})
+			content = append(content, tool.Content{Text: d.masks.text(text)})
 		}
 	}
 	if d.call.Edited && d.sent {
@@ -30,10 +26,10 @@ func (d *dispatch) render(res *tool.Result) []tool.Content {
 	notes := len(content)
 	for _, c := range res.Content {
 		add(c.Text)
-		if f := c.File; f != nil && strings.HasPrefix(f.MediaType, "text/") {
+		if f := c.File; f != nil && f.IsText() {
 			add(string(f.Data))
 		} else if f != nil {
-			content = append(content, tool.Content{File: f})
+			content = append(content, tool.Content{File: d.masks.file(f)})
 		}
 	}
 	if len(res.Structured) > 0 && !repeats(res) {
@@ -47,13 +43,6 @@ func (d *dispatch) render(res *tool.Result) []tool.Content {
 		}
 	}
 	return content
-}
-
-func (w *worker) mask(text string) string {
-	for _, m := range w.maskers {
-		text = m.Mask(text)
-	}
-	return w.hosted.Text(text)
 }
 
 // repeats reports whether the content already says all that the structured

@@ -83,6 +83,9 @@ func (a *Agent) subagent(name string) *role {
 	return nil
 }
 
+// fits reports whether so many tokens of input leave room for any turn.
+func (r *role) fits(tokens int) bool { return tokens+min(minOutput, r.info.MaxOutput) <= r.info.Window }
+
 // usable returns how many tokens of input leave room for a good turn.
 func (r *role) usable() int {
 	return r.info.Window - min(r.info.MaxOutput, r.info.Window/4)

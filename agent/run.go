@@ -17,9 +17,11 @@ type run struct {
 	*Agent
 	*ledger
 	runTools []tool.Set
+	masks    masks // the agent's, and those of runTools
 	out      *outlet
 	budget   budget
-	asking   sync.Mutex // one question to the approver at a time
+	slots    chan struct{} // for the calls of all threads; nil if there can be only one thread
+	asking   sync.Mutex    // one question to the approver at a time
 
 	// Guarded by the ledger's mutex.
 	result *Result
@@ -30,10 +32,9 @@ type run struct {
 // A worker drives one thread of a run.
 type worker struct {
 	*run
-	role    *role
-	thread  *journal.Thread
-	sets    []tool.Set
-	maskers []masker
+	role   *role
+	thread *journal.Thread
+	sets   []tool.Set
 
 	lists    []*tool.List
 	offered  *catalog
@@ -63,9 +64,12 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 	}
 	out, _ := ctx.Value(outletKey{}).(*outlet)
 	r := &run{
-		Agent: a, ledger: l, runTools: slices.Clone(in.Tools), out: out,
+		Agent: a, ledger: l, runTools: slices.Clone(in.Tools), masks: a.masks.withSets(in.Tools), out: out,
 		budget: budget{maxTurns: a.cfg.MaxTurns, maxCost: a.cfg.MaxCost},
 		result: a.newResult(l.id), asked: map[int]bool{}, warned: map[string]bool{},
+	}
+	if len(a.subagents) > 0 {
+		r.slots = make(chan struct{}, a.cfg.MaxParallelCalls)
 	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
@@ -88,16 +92,7 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 }
 
 func (r *run) newWorker(role *role, t *journal.Thread) *worker {
-	w := &worker{run: r, role: role, thread: t, sets: slices.Concat(role.own, role.Tools, r.runTools)}
-	if m, ok := role.Model.(masker); ok {
-		w.maskers = append(w.maskers, m)
-	}
-	for _, set := range w.sets {
-		if m, ok := set.(masker); ok {
-			w.maskers = append(w.maskers, m)
-		}
-	}
-	return w
+	return &worker{run: r, role: role, thread: t, sets: slices.Concat(role.own, role.Tools, r.runTools)}
 }
 
 // drive performs the steps that the thread's state says are due, until it has
@@ -140,10 +135,10 @@ func (r *run) finish(ctx context.Context, err error) (*Result, error) {
 		if ctx.Err() != nil {
 			err = stopped(ctx)
 		}
-		res.Status, end.Text = statusOf(ctx, err), err.Error()
+		res.Status, end.Text = statusOf(ctx, err), r.masks.text(err.Error())
 	}
 	end.Status = string(res.Status)
-	if last := r.state.End; last == nil || last.Status != end.Status || last.Text != end.Text {
+	if last := r.state.End; r.listed == StatusRunning || last == nil || last.Status != end.Status || last.Text != end.Text {
 		if broken := r.appendLocked(ctx, func() Status { return res.Status }, end); broken != nil {
 			res.Status, err = StatusFailed, broken
 		}

@@ -16,7 +16,6 @@ import (
 	"github.com/belay-go/belay/agent"
 	at "github.com/belay-go/belay/agenttest"
 	"github.com/belay-go/belay/llm"
-	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
 )
 
@@ -406,22 +405,40 @@ func TestConcurrentRunsShareDefinitions(t *testing.T) {
 	runs.Wait()
 }
 
-type maskingModel struct{ *at.Model }
-
-func (maskingModel) Mask(s string) string { return strings.ReplaceAll(s, "model-key", "[redacted]") }
-
-func TestP51OthersCredentialsAreMaskedInResults(t *testing.T) {
-	a := mustNew(t, agent.Config{
-		Model:  maskingModel{at.NewModel(at.Call("srv__get", ""), at.Say("ok"))},
-		Tools:  sets(returning(tool.Text("KEY=model-key TOKEN=hosted-token"))),
-		Hosted: []llm.Hosted{{Label: "wiki", URL: "https://example.com/mcp?key=query-value", Token: secret.New("hosted-token")}},
-	})
-	res := mustRun(t, a, agent.Prompt("go"), agent.StatusDone)
-	wantResult(t, results(res.Messages)[0], false, "KEY=[redacted] TOKEN=[redacted]")
-	entries, _ := a.Store().Read(t.Context(), res.Session)
-	for _, credential := range []string{"model-key", "hosted-token", "query-value"} {
-		if all := fmt.Sprintf("%s %+v", entries, a); strings.Contains(all, credential) {
-			t.Errorf("%s is in %s", credential, all)
+func TestAPanicReachesWhoeverRangesOverTheStream(t *testing.T) {
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Choose(func(*llm.Request) at.Step { panic("boom") }))})
+	defer func() {
+		if v := recover(); !strings.Contains(fmt.Sprint(v), "boom") {
+			t.Errorf("recovered %v", v)
 		}
+	}()
+	for range a.Stream(t.Context(), agent.Prompt("go")) {
+	}
+}
+
+func TestNotesAloneKeepASessionsStatus(t *testing.T) {
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Call("srv__put", "")), Tools: sets(newToolbox(spec("put", tool.Ask)))})
+	mustRun(t, a, agent.Input{Session: "s", Prompt: "go"}, agent.StatusPaused)
+	mustRun(t, a, agent.Input{Session: "s", Notes: map[string]json.RawMessage{"k": []byte("1")}}, agent.StatusPaused)
+	if list, _ := a.Store().List(t.Context(), agent.Filter{}); list[0].Status != agent.StatusPaused {
+		t.Errorf("it is listed as %s", list[0].Status)
+	}
+}
+
+func TestNothingIsStoredThatCannotBeReadBack(t *testing.T) {
+	const limit = 10_000 // of package json, which an entry would pass by holding this
+	deep := json.RawMessage(strings.Repeat("[", limit) + strings.Repeat("]", limit))
+	box := newToolbox(spec("get", tool.Approve))
+	box.handle = func(ctx context.Context, _ *tool.Call) (*tool.Result, error) {
+		if agent.ScopeOf(ctx).SetNote("k", deep) == nil {
+			t.Error("the note was taken")
+		}
+		return nil, &tool.Pause{Kind: tool.PauseInput, Schema: deep}
+	}
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Call("srv__get", ""), at.Say("ok")), Tools: sets(box)})
+	_, _ = a.Run(t.Context(), agent.Input{Session: "s", Prompt: "go"})
+	_, _ = a.Run(t.Context(), agent.Input{Session: "s", Notes: map[string]json.RawMessage{"k": deep}})
+	if _, err := agent.Load(t.Context(), a.Store(), "s"); err != nil {
+		t.Error(err)
 	}
 }

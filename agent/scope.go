@@ -66,8 +66,8 @@ func (s *Scope) NoteKeys(prefix string) []string {
 
 // SetNote stores a note and reports it as an event. A nil value deletes it.
 func (s *Scope) SetNote(key string, value json.RawMessage) error {
-	if value != nil && !json.Valid(value) {
-		return fmt.Errorf("note %q is not JSON", key)
+	if err := checkJSON(value, s.worker.cfg.MaxJSONDepth); err != nil {
+		return fmt.Errorf("note %q: %w", key, err)
 	}
 	e := &journal.Entry{Kind: journal.KindNote, Key: validText(key), Value: compact(value)}
 	if err := s.worker.append(s.ctx, e); err != nil {

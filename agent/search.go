@@ -78,17 +78,20 @@ func (c *catalog) search(ctx context.Context, in searchInput) (string, error) {
 	if in.Limit <= 0 {
 		in.Limit = defaultMatches
 	}
-	var names []string
+	var tooLarge []string
 	for _, i := range c.index().Search(in.Query, min(in.Limit, maxMatches)) {
-		o := c.deferred[i]
-		if len(names) > 0 && call.referenceSize+o.size() > call.room {
-			break
+		if o := c.deferred[i]; call.referenceSize+o.size() <= call.room {
+			call.references = append(call.references, o.Name)
+			call.referenceSize += o.size()
+		} else {
+			tooLarge = append(tooLarge, o.Name)
 		}
-		names = append(names, o.Name)
-		call.referenceSize += o.size()
 	}
-	if call.references = names; len(names) == 0 {
-		return "No tool matches. Try other words.", nil
+	switch {
+	case call.references != nil:
+		return "These tools can now be called: " + strings.Join(call.references, ", "), nil
+	case tooLarge != nil:
+		return "", fmt.Errorf("the context window has no room now for the definition of %s", tooLarge[0])
 	}
-	return "These tools can now be called: " + strings.Join(names, ", "), nil
+	return "No tool matches. Try other words.", nil
 }

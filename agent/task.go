@@ -28,7 +28,14 @@ func (a *Agent) taskTool() *tool.Function {
 
 // delegate drives the call's thread, from its start or from where it stopped.
 func delegate(ctx context.Context, in taskInput) (string, error) {
-	d := ScopeOf(ctx).call
+	scope := ScopeOf(ctx)
+	d := scope.call
+	// Even if middleware gives up on the task, its result waits for the thread's last entry.
+	d.sending.Lock()
+	defer d.sending.Unlock()
+	if d.closed {
+		return "", errEnded
+	}
 	role := d.subagent(in.Agent)
 	if role == nil || strings.TrimSpace(in.Prompt) == "" {
 		return "", errors.New("give a prompt, and the name of a sub-agent from the tool's description")
@@ -43,11 +50,13 @@ func delegate(ctx context.Context, in taskInput) (string, error) {
 	switch {
 	case err == nil:
 		return d.call.Child.Answer(), nil
+	case ctx.Err() != nil && scope.ctx.Err() == nil: // by middleware, for this call alone
+		return "", fmt.Errorf("the sub-agent was stopped, and part of its work may have taken effect: %w", ctx.Err())
 	case errors.Is(err, ErrMaxCost):
 	case errors.Is(err, ErrCutOff), errors.Is(err, ErrRefused), errors.Is(err, llm.ErrContextWindow):
 		return "", fmt.Errorf("the sub-agent could not finish: %w", err)
 	}
 	// What stopped the sub-agent stops its parent too, and a later run takes both up.
-	d.stop(err)
+	d.halt = err
 	return "", err
 }

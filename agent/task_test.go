@@ -6,6 +6,8 @@ import (
 	"slices"
 	"sync"
 	"testing"
+	"testing/synctest"
+	"time"
 
 	"github.com/belay-go/belay/agent"
 	at "github.com/belay-go/belay/agenttest"
@@ -89,4 +91,56 @@ func TestASubagentsOwnFailureIsAResult(t *testing.T) {
 	got := results(mustRun(t, a, agent.Prompt("go"), agent.StatusDone).Messages)
 	wantResult(t, got[0], true, "refused")
 	wantResult(t, got[1], true, "name of a sub-agent")
+}
+
+func TestSubagentsShareTheLimitOnParallelCalls(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		box, model := newToolbox(spec("a", tool.Approve)), at.NewModel(at.Together(task("1"), task("2")))
+		box.handle = func(context.Context, *tool.Call) (*tool.Result, error) {
+			time.Sleep(time.Second)
+			return nil, nil
+		}
+		model.Then = at.Choose(func(req *llm.Request) at.Step {
+			if len(req.Messages) > 1 {
+				return at.Say("ok")
+			}
+			return at.Together(at.Call("srv__a", ""), at.Call("srv__a", ""))
+		})
+		start := time.Now()
+		mustRun(t, mustNew(t, agent.Config{Model: model, Tools: sets(box), Middleware: helpers, MaxParallelCalls: 2}), agent.Prompt("go"), agent.StatusDone)
+		if took := time.Since(start); took != 2*time.Second {
+			t.Errorf("four calls of a second, two at a time, took %v", took)
+		}
+	})
+}
+
+func TestATimeLimitOnATaskIsItsResult(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		hang := func(ctx context.Context, _ *llm.Request) (*llm.Response, error) {
+			<-ctx.Done()
+			return nil, ctx.Err()
+		}
+		limit := agent.Middleware{WrapTool: func(next tool.Handler) tool.Handler {
+			return func(ctx context.Context, c *tool.Call) (*tool.Result, error) {
+				ctx, cancel := context.WithTimeout(ctx, time.Minute)
+				defer cancel()
+				return next(ctx, c)
+			}
+		}}
+		a := mustNew(t, agent.Config{Model: at.NewModel(task("go"), hang, at.Say("ok")), Middleware: append(helpers, limit)})
+		wantResult(t, results(mustRun(t, a, agent.Prompt("go"), agent.StatusDone).Messages)[0], true, "deadline exceeded")
+	})
+}
+
+func TestADroppedTaskIsNotSaidToHaveDoneNothing(t *testing.T) {
+	for _, prompt := range []string{"", "never mind"} {
+		cfg := agent.Config{Model: delegating("srv__a"), Tools: sets(newToolbox(spec("a", tool.Ask))), Middleware: helpers, Store: agent.NewMemoryStore()}
+		paused := mustRun(t, mustNew(t, cfg), agent.Prompt("go"), agent.StatusPaused)
+		cfg.Middleware = nil
+		in := agent.Input{Session: paused.Session, Prompt: prompt}
+		if prompt == "" {
+			in = decide(paused, agent.Decision{Action: agent.Approve})
+		}
+		wantResult(t, results(mustRun(t, mustNew(t, cfg), in, agent.StatusDone).Messages)[0], true, "may have taken effect")
+	}
 }

@@ -3,8 +3,11 @@ package agent
 import (
 	"bytes"
 	"encoding/json"
+	"errors"
 	"strings"
 	"unicode/utf8"
+
+	"github.com/belay-go/belay/internal/schema"
 )
 
 // validText and compact bring values to the form in which the journal gives
@@ -19,6 +22,17 @@ func compact(data json.RawMessage) json.RawMessage {
 		return nil
 	}
 	return buf.Bytes()
+}
+
+// checkJSON refuses a value that the journal could not store and give back. Nil is no value.
+func checkJSON(data json.RawMessage, maxDepth int) error {
+	if err := schema.CheckDepth(data, maxDepth); err != nil {
+		return err
+	}
+	if data != nil && !json.Valid(data) {
+		return errors.New("it is not JSON")
+	}
+	return nil
 }
 
 func isObject(compacted json.RawMessage) bool { return len(compacted) > 0 && compacted[0] == '{' }

@@ -31,18 +31,25 @@ func (w *worker) takeTurn(ctx context.Context) error {
 	}
 	w.recorded = c
 
-	full := w.nearlyFull()
+	var tooLong error
 	for {
-		if full && w.canSummarize() {
-			if err := w.summarize(ctx); err != nil {
+		if t.HostedSent { // the same request would have the provider make its call again
+			if err := w.followUp(ctx, journal.OutcomeUnknown, false); err != nil {
 				return err
 			}
+		}
+		if cut := w.summaryDue(tooLong != nil); cut > 0 {
+			if err := w.summarize(ctx, cut); err != nil {
+				return err
+			}
+		} else if tooLong != nil {
+			return tooLong
 		}
 		resp, err := w.requestTurn(ctx, c)
 		if err == nil {
 			return w.recordTurn(ctx, resp)
 		}
-		if full = errors.Is(err, llm.ErrContextWindow); !full || !w.canSummarize() {
+		if tooLong = err; !errors.Is(err, llm.ErrContextWindow) {
 			return err
 		}
 	}
@@ -50,9 +57,7 @@ func (w *worker) takeTurn(ctx context.Context) error {
 
 func (w *worker) requestTurn(ctx context.Context, c *catalog) (*llm.Response, error) {
 	t, info := w.thread, w.role.info
-	// A provider's own calls inflate its count, so then only it can tell.
-	tokens := t.Size.Tokens(journal.TypicalDensity)
-	if tokens+min(minOutput, info.MaxOutput) > info.Window && len(w.cfg.Hosted) == 0 {
+	if tokens := t.Size.Tokens(journal.TypicalDensity); !w.role.fits(tokens) {
 		return nil, fmt.Errorf("%w: it has about %d tokens, and the window of %s is taken to be %d; start a new session, or set a larger window",
 			llm.ErrContextWindow, tokens, cmp.Or(info.ID, "the model"), info.Window)
 	}
@@ -72,70 +77,18 @@ func (w *worker) requestTurn(ctx context.Context, c *catalog) (*llm.Response, er
 	want := min(info.MaxOutput, max(info.Window-input, minOutput))
 	resp, err := w.spend(ctx, req, input, want)
 	if w.cutOff = ErrCutOff; err == nil && req.MaxOutputTokens < want {
-		w.cutOff = fmt.Errorf("%w: %w; continue the session, or raise the limit", ErrMaxCost, ErrCutOff)
+		w.cutOff = errCutByCeiling
 	}
 	return resp, err
 }
 
-// spend makes one model request within the budget, and counts what it cost.
-// The caller records the bill of a response; spend records that of a failure.
-func (w *worker) spend(ctx context.Context, req *llm.Request, input, want int) (*llm.Response, error) {
-	price := w.role.info.Price
-	output, settle, err := w.budget.reserve(ctx, price, input, want)
-	if err != nil {
-		return nil, err
-	}
-	var usd float64
-	defer func() { settle(usd) }()
-	req.MaxOutputTokens, req.BillOnce = output, w.cfg.MaxCost > 0
-
-	resp, err := w.generate(w.scope(ctx, nil), req)
-	if err == nil && (resp == nil || !journal.WellFormed(resp.Message)) {
-		err = fmt.Errorf("%w: the model returned no usable message", llm.ErrBadReply)
-	}
-	if resp == nil || err != nil && resp.Usage.Total() == 0 {
-		return nil, err
-	}
-	if !resp.Cost.Known {
-		resp.Cost = price.Cost(resp.Usage)
-	}
-	usd = resp.Cost.USD
-	if resp.Usage.Total() == 0 && price != nil && price.Input+price.Output > 0 {
-		// Silence is not free: the cost is unknown, and the ceiling takes an estimate.
-		usd = price.Cost(llm.Usage{Input: input, Output: journal.Weight(resp.Message) / journal.CautiousDensity}).USD
-		resp.Cost = llm.Cost{}
-		w.warn("the model reported no usage, so the cost is unknown")
-	}
-	w.mu.Lock()
-	w.result.Usage, w.result.Cost = w.result.Usage.Add(resp.Usage), w.result.Cost.Add(resp.Cost)
-	w.mu.Unlock()
-	w.warn(resp.Warnings...)
-	if err != nil {
-		return nil, cmp.Or(w.record(ctx, &journal.Entry{Kind: journal.KindSpent, Bill: billOf(resp)}), err)
-	}
-	return resp, nil
-}
-
-func billOf(resp *llm.Response) *journal.Bill {
-	return &journal.Bill{Usage: resp.Usage, Cost: resp.Cost}
-}
-
-// generate is the innermost model handler.
-func generate(ctx context.Context, req *llm.Request) (*llm.Response, error) {
-	s := ScopeOf(ctx)
-	if s == nil {
-		return nil, errLostContext
-	}
-	return s.worker.role.Model.Generate(ctx, req)
-}
-
 func (w *worker) recordTurn(ctx context.Context, resp *llm.Response) error {
-	t := w.thread
-	e := &journal.Entry{
-		Kind: journal.KindTurn, Stop: cmp.Or(resp.Stop, llm.StopEnd), Text: resp.Detail,
-		Model: w.role.info.ID, Tokens: cmp.Or(resp.Tokens, resp.Usage.Total()), Bill: billOf(resp),
-	}
+	t, tokens := w.thread, cmp.Or(resp.Tokens, resp.Usage.Total())
+	e := &journal.Entry{Kind: journal.KindTurn, Stop: cmp.Or(resp.Stop, llm.StopEnd), Text: resp.Detail, Model: w.role.info.ID, Bill: billOf(resp)}
 	e.Message, e.Names = w.admit(resp.Message)
+	if w.countHolds(e.Message) {
+		e.Tokens = tokens
+	}
 	w.checkCount(resp.Usage)
 	if err := w.record(ctx, e); err != nil {
 		return err
@@ -150,7 +103,7 @@ func (w *worker) recordTurn(ctx context.Context, resp *llm.Response) error {
 	for _, ev := range hosted {
 		w.emit(ev)
 	}
-	w.emit(Event{Kind: EventTurnEnd, Turn: &Turn{e.Stop, resp.Usage, resp.Cost, e.Tokens}})
+	w.emit(Event{Kind: EventTurnEnd, Turn: &Turn{e.Stop, resp.Usage, resp.Cost, tokens}})
 	if e.Stop == llm.StopLength && len(t.Calls) > 0 {
 		w.warn("a turn was cut off at the output limit, so its calls did not run")
 	}
@@ -187,6 +140,14 @@ func (w *worker) admit(turn *llm.Message) (*llm.Message, []string) {
 		names = append(names, name)
 	}
 	return m, names
+}
+
+// countHolds reports whether the tokens that were counted for turn tell the size
+// of the next request. A provider counts the conversation again for each step
+// that it takes itself, and some are sent no definitions for a typed answer.
+func (w *worker) countHolds(turn *llm.Message) bool {
+	hosted := func(p llm.Part) bool { return p.Kind == llm.PartHostedCall || p.Kind == llm.PartHostedResult }
+	return !w.cfg.HostedSearch && !slices.ContainsFunc(turn.Parts, hosted) && (!w.thread.Final || w.role.info.SchemaWithTools)
 }
 
 // checkCount warns when far fewer tokens were counted than even the sparsest text would have.

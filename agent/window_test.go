@@ -190,3 +190,42 @@ func TestSilentTruncationIsReported(t *testing.T) {
 		}
 	}
 }
+
+func TestASessionOutlivesAPromptPastTheWindow(t *testing.T) {
+	a := mustNew(t, agent.Config{Model: windowed(8000, func(*llm.Request) at.Step { return at.Say("ok") }), Summarize: true})
+	mustRun(t, a, agent.Input{Session: "s", Prompt: "hello"}, agent.StatusDone)
+	mustRun(t, a, agent.Input{Session: "s", Prompt: strings.Repeat("word ", 10_000)}, agent.StatusLimit)
+	mustRun(t, a, agent.Input{Session: "s", Prompt: "never mind"}, agent.StatusDone)
+}
+
+func TestNoSummaryIsBoughtThatFreesNothing(t *testing.T) {
+	model := at.NewModel(at.Call("srv__get", ""), at.Say("ok"))
+	model.About.Window, model.About.MaxOutput = 8000, 1000
+	box := returning(tool.Text(strings.Repeat("data ", 4000)))
+	mustRun(t, mustNew(t, agent.Config{Model: model, Tools: sets(box), Summarize: true, MaxResultChars: 20_000}), agent.Prompt("go"), agent.StatusDone)
+}
+
+func TestFoundDefinitionsCountTowardTheWindow(t *testing.T) {
+	specs := make([]tool.Spec, 150)
+	for i := range specs {
+		specs[i] = spec(fmt.Sprint("tool", i), tool.Approve)
+		specs[i].Description = strings.Repeat(fmt.Sprintf("group%c ", 'a'+i/5%26), 500)
+	}
+	specs[0].Description = strings.Repeat("groupa ", 30_000) // fits no window of this size
+	turns := 0
+	model := windowed(32768, func(req *llm.Request) at.Step {
+		if isSummary(req) {
+			return at.Say("notes")
+		}
+		if turns++; turns == 24 {
+			return at.Say("done")
+		}
+		return at.Call("search_tools", fmt.Sprintf(`{"query":"group%c"}`, 'a'+(turns-1)%26))
+	})
+	mustRun(t, mustNew(t, agent.Config{Model: model, Tools: sets(newToolbox(specs...)), Summarize: true}), agent.Prompt("go"), agent.StatusDone)
+	for i, req := range model.Requests() {
+		if tokens := sizeOf(req)/4 + req.MaxOutputTokens; tokens > 32768 {
+			t.Fatalf("request %d needs %d tokens", i, tokens)
+		}
+	}
+}

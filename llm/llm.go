@@ -7,7 +7,8 @@ import (
 	"encoding/json"
 )
 
-// A Model answers requests. It must be safe for concurrent use.
+// A Model answers requests. It must be safe for concurrent use. Like a
+// tool set, one that holds credentials should also have a Mask method.
 type Model interface {
 	// Info describes the model, with no I/O.
 	Info() Info

@@ -82,6 +82,13 @@ type File struct {
 	Data      []byte `json:"data"`
 }
 
+// IsText reports whether a model is given f's data as text: its type is text/* or JSON.
+func (f *File) IsText() bool {
+	kind, _, _ := strings.Cut(strings.ToLower(f.MediaType), ";")
+	kind = strings.TrimSpace(kind)
+	return strings.HasPrefix(kind, "text/") || kind == "application/json"
+}
+
 // A PauseKind says what is wanted from a person.
 type PauseKind string
 

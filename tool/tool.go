@@ -12,6 +12,9 @@ import (
 )
 
 // A Set offers tools. It must be safe for concurrent use.
+//
+// A set that holds credentials should also have a method Mask(string) string
+// that removes them. An agent applies it to the results of every tool.
 type Set interface {
 	// List returns what the set offers now. An agent asks before every model
 	// request, so a set should return the same pointer until something changes.

@@ -29,7 +29,7 @@ const (
 	KindTurn     Kind = "turn"     // Message, Names, Stop, Text, Model, Tokens, Bill
 	KindAsk      Kind = "ask"      // Call, Pause, Fingerprint; the item's id is this entry's position
 	KindDecision Kind = "decision" // Decision
-	KindStart    Kind = "start"    // Call
+	KindStart    Kind = "start"    // Call; with none unanswered, a request that lets the provider make one
 	KindResult   Kind = "result"   // Call, Result, Size of the definitions it refers to
 	KindNote     Kind = "note"     // Key, Value
 	KindSummary  Kind = "summary"  // Message, Replaces, Bill

@@ -25,6 +25,11 @@ const (
 // maxPauses stops a tool and an automatic approver from going round for ever.
 const maxPauses = 32
 
+// OutcomeUnknown tells the model of a call that went out and was never answered.
+const OutcomeUnknown = "The run stopped during the call; outcome unknown: it may or may not have taken effect. Check before repeating it."
+
+const overtaken = "the user sent a new message"
+
 // Gate decides about c, given its tool as it is offered now, or nil if it no
 // longer is. Only Run lets a call start.
 func (s *State) Gate(c *Call, live *Binding) (Verdict, *tool.Result) {
@@ -41,7 +46,7 @@ func (s *State) Gate(c *Call, live *Binding) (Verdict, *tool.Result) {
 		return AskFirst, nil
 	}
 	if live == nil {
-		return Answered, NotRun("it is no longer offered")
+		return Answered, drop(c, "it is no longer offered")
 	}
 	if c.Binding.Unasked && live.Unasked || s.approved(c, live.Fingerprint) {
 		return Run, nil
@@ -54,7 +59,7 @@ func settled(c *Call) *tool.Result {
 	approval, pause := c.Approval.decision(), c.Pause.decision()
 	switch {
 	case c.InFlight && !c.Binding.Delegate:
-		return Failure("The run stopped during this call; " + tool.ErrUnknownOutcome.Error() + ". Check before repeating it.")
+		return Failure(OutcomeUnknown)
 	case c.Thread.Stop == llm.StopLength:
 		return NotRun("the turn was cut off at the output limit. Call it again, with shorter arguments if need be")
 	case c.Thread.Stop == llm.StopRefusal:
@@ -63,9 +68,7 @@ func settled(c *Call) *tool.Result {
 		return NotRun(strings.TrimSuffix("the user rejected the call: "+approval.Text, ": "))
 	case approval.Action == Respond:
 		return tool.Text("The tool did not run. The user answered in its place: " + approval.Text)
-	case c.Hosted:
-		return nil
-	case c.Binding.Name == "":
+	case c.Binding.Name == "" && !c.Hosted:
 		return NotRun(c.Thread.unknown(c.Name))
 	case c.Malformed:
 		return NotRun("its arguments were cut off, or are not a valid JSON object")
@@ -110,11 +113,14 @@ func (c *Call) Answer() *tool.Answer {
 }
 
 // Abandon returns the result of a call that a new user message overtakes.
-func Abandon(c *Call) *tool.Result {
-	if c.Child != nil || c.Pause != nil && !c.InFlight {
-		return Failure("The call was left unfinished: the user sent a new message.")
+func Abandon(c *Call) *tool.Result { return cmp.Or(settled(c), drop(c, overtaken)) }
+
+// drop returns the result of a call that will not start, or not go on.
+func drop(c *Call, reason string) *tool.Result {
+	if c.Child == nil && c.Pause == nil {
+		return NotRun(reason)
 	}
-	return cmp.Or(settled(c), NotRun("the user sent a new message instead"))
+	return Failure("The call was left unfinished, since " + reason + ". Part of it may have taken effect.")
 }
 
 func (t *Thread) unknown(name string) string {

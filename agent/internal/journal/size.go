@@ -33,11 +33,22 @@ func (s *Size) report(tokens int) {
 	}
 }
 
-func (s *Size) add(m *llm.Message) {
+func (s *Size) add(m *llm.Message, definitions int) {
 	text, other := weigh(m)
 	s.Text += text
-	s.unreported += text + other
+	s.unreported += text + other + definitions
 }
+
+// load notes the size of the definitions that m's results refer to.
+func (t *Thread) load(m *llm.Message, size int) {
+	if t.loaded == nil {
+		t.loaded = map[*llm.Message]int{}
+	}
+	t.loaded[m] = size
+}
+
+// Weight is that of one of t's messages, with the definitions that it loads.
+func (t *Thread) Weight(m *llm.Message) int { return Weight(m) + t.loaded[m] }
 
 // Weight returns about how many bytes of text cost as much as m.
 func Weight(m *llm.Message) int {
@@ -70,11 +81,12 @@ func weigh(m *llm.Message) (text, other int) {
 // FileWeight returns about how many bytes of text cost as much as f.
 func FileWeight(f *tool.File) int {
 	const image = 1600 * TypicalDensity // providers scale an image down to about this
+	label := len(f.Name) + len(f.MediaType)
 	switch {
-	case strings.HasPrefix(f.MediaType, "text/"):
-		return len(f.Data)
-	case f.MediaType == "application/pdf":
-		return max(image, len(f.Data)/8)
+	case f.IsText():
+		return label + len(f.Data)
+	case strings.Contains(strings.ToLower(f.MediaType), "application/pdf"):
+		return max(image, label+len(f.Data)/8)
 	}
-	return image
+	return max(image, label)
 }

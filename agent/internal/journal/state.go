@@ -33,7 +33,7 @@ type State struct {
 
 // A grant approves one definition of a tool for the session.
 type grant struct {
-	hosted                    bool
+	name                      string // tells apart the same tool of two sets; empty for a hosted one
 	server, tool, fingerprint string
 }
 
@@ -46,8 +46,11 @@ type Ask struct {
 	Decision    *Decision // nil until it is decided
 }
 
-// Open reports whether the ask still waits for a decision.
-func (a *Ask) Open() bool { return a != nil && a.Decision == nil && a.Call.Result == nil }
+// Open reports whether the ask can still be decided: it has not been, no newer
+// one has taken its place, and its call is still wanted.
+func (a *Ask) Open() bool {
+	return a != nil && a.Decision == nil && (a == a.Call.Approval || a == a.Call.Pause) && a.Call.Result == nil && !a.Call.Thread.ended
+}
 
 // NewState returns the state of an empty journal.
 func NewState() *State {
@@ -99,6 +102,10 @@ func (s *State) apply(e *Entry) error {
 	case KindTools:
 		t.setTools(e)
 	case KindAsk, KindStart, KindTask, KindResult:
+		if e.Kind == KindStart && len(t.Calls) == 0 && t.HostedDue {
+			t.HostedSent = true
+			break
+		}
 		if e.Call < 0 || e.Call >= len(t.Calls) || t.Calls[e.Call].Result != nil {
 			return errDamaged
 		}
@@ -145,8 +152,10 @@ func (s *State) advance(c *Call, e *Entry) error {
 		s.threads = append(s.threads, c.Child)
 		return c.Child.addMessage(e)
 	case e.Kind == KindResult && e.Result != nil:
-		s.threads = slices.DeleteFunc(s.threads, func(t *Thread) bool { return t == c.Child })
-		c.Child = nil
+		if c.Child != nil {
+			s.threads = slices.DeleteFunc(s.threads, func(t *Thread) bool { return t == c.Child })
+			c.Child.ended, c.Child = true, nil
+		}
 		c.Thread.answer(c, e)
 	default:
 		return errDamaged

@@ -19,15 +19,20 @@ type Thread struct {
 	Calls    []*Call        // of the latest turn, until all are answered
 	Size     Size
 
-	Prompt     string          // the latest from the user
-	Schema     json.RawMessage // for the answer to that prompt
-	Final      bool            // only the typed answer is wanted now
-	Summarized bool            // since the latest turn
-	Stop       llm.Stop        // of the latest turn, until a user message follows it
-	Detail     string
+	Prompt string          // the latest from the user
+	Schema json.RawMessage // for the answer to that prompt
+	Final  bool            // only the typed answer is wanted now
+	Stop   llm.Stop        // of the latest turn, until a user message follows it
+	Detail string
+
+	HostedDue  bool // the next request lets the provider make a call
+	HostedSent bool // that request went out, and no turn came of it
 
 	key        string
-	referenced int // size of the definitions that the results so far refer to
+	ended      bool                 // its task has a result
+	answered   int                  // how many of Calls are
+	referenced int                  // size of the definitions that their results refer to
+	loaded     map[*llm.Message]int // the same, for earlier turns' results
 }
 
 // A Call is one call of a thread's latest turn.
@@ -55,9 +60,9 @@ func (c *Call) Key() string {
 
 func (c *Call) grant(fingerprint string) grant {
 	if c.Hosted {
-		return grant{hosted: true, server: c.Server, tool: c.Name}
+		return grant{server: c.Server, tool: c.Name}
 	}
-	return grant{server: c.Binding.Server, tool: c.Binding.Tool, fingerprint: fingerprint}
+	return grant{c.Binding.Name, c.Binding.Server, c.Binding.Tool, fingerprint}
 }
 
 // A Step is what a thread needs next.
@@ -116,6 +121,9 @@ func (t *Thread) addMessage(e *Entry) error {
 	if e.Kind == KindSummary {
 		return t.summarize(e)
 	}
+	if e.Message.Role == llm.RoleUser {
+		t.withdrawApprovals()
+	}
 	t.push(e.Message)
 	t.Stop, t.Detail = e.Stop, e.Text
 	switch e.Kind {
@@ -124,7 +132,6 @@ func (t *Thread) addMessage(e *Entry) error {
 	case KindFollowUp:
 		t.Final = t.Final || e.Final
 	case KindTurn:
-		t.Summarized = false
 		t.Size.report(e.Tokens)
 		return t.bind(e)
 	}
@@ -133,7 +140,8 @@ func (t *Thread) addMessage(e *Entry) error {
 
 func (t *Thread) push(m *llm.Message) {
 	t.Messages, t.View = append(t.Messages, m), append(t.View, m)
-	t.Size.add(m)
+	t.Size.add(m, t.loaded[m])
+	t.HostedDue, t.HostedSent = letsProviderCall(m) || t.HostedDue && m.Role == llm.RoleTool, false
 }
 
 func (t *Thread) bind(turn *Entry) error {
@@ -158,16 +166,18 @@ func (t *Thread) bind(turn *Entry) error {
 func (t *Thread) answer(c *Call, e *Entry) {
 	c.Result, c.InFlight = e.Result, false
 	t.referenced += e.Size
-	if slices.ContainsFunc(t.Calls, func(c *Call) bool { return c.Result == nil }) {
+	if t.answered++; t.answered < len(t.Calls) {
 		return
 	}
 	m := &llm.Message{Role: llm.RoleTool, Parts: make([]llm.Part, len(t.Calls))}
 	for i, c := range t.Calls {
 		m.Parts[i] = ResultPart(c.Result, c.Hosted)
 	}
+	if t.referenced > 0 {
+		t.load(m, t.referenced)
+	}
 	t.push(m)
-	t.Size.unreported += t.referenced
-	t.Calls, t.referenced = nil, 0
+	t.Calls, t.answered, t.referenced = nil, 0, 0
 }
 
 func (t *Thread) setTools(e *Entry) {
@@ -181,38 +191,9 @@ func (t *Thread) summarize(e *Entry) error {
 		return errDamaged
 	}
 	t.View = append([]*llm.Message{e.Message}, t.View[e.Replaces:]...)
-	t.Summarized = true
 	t.Size = Size{Prefix: t.Size.Prefix, unreported: t.Size.Prefix}
 	for _, m := range t.View {
-		t.Size.add(m)
+		t.Size.add(m, t.loaded[m])
 	}
 	return nil
-}
-
-// NeedsAnswer reports whether p must be answered in the next message.
-func NeedsAnswer(p llm.Part) bool {
-	return p.Kind == llm.PartCall || p.Kind == llm.PartApprovalRequest
-}
-
-// ResultPart returns the part that answers a call, or a provider's approval request.
-func ResultPart(res *llm.Result, hosted bool) llm.Part {
-	if hosted {
-		return llm.Part{Kind: llm.PartApproval, Result: res}
-	}
-	return llm.Part{Kind: llm.PartResult, Result: res}
-}
-
-// WellFormed reports whether m exists and each part has the field that its kind names.
-func WellFormed(m *llm.Message) bool {
-	return m != nil && !slices.ContainsFunc(m.Parts, func(p llm.Part) bool {
-		switch p.Kind {
-		case llm.PartFile:
-			return p.File == nil
-		case llm.PartCall, llm.PartHostedCall, llm.PartApprovalRequest:
-			return p.Call == nil
-		case llm.PartResult, llm.PartHostedResult, llm.PartApproval:
-			return p.Result == nil
-		}
-		return false
-	})
 }

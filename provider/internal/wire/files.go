@@ -55,7 +55,7 @@ func (r *FileRules) appendContent(list []tool.Content, blocks ...tool.Content) [
 		switch f, _, ok := r.inspect(c.File); {
 		case ok:
 			list = append(list, tool.Content{File: f})
-		case strings.HasPrefix(f.MediaType, "text/") || f.MediaType == "application/json":
+		case f.IsText():
 			list = append(list, tool.Content{Text: fmt.Sprintf("[%s]\n%s", cmp.Or(f.Name, f.MediaType), validText(string(f.Data)))})
 		default:
 			list = append(list, tool.Content{Text: Describe(f)})
