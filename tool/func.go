@@ -1,6 +1,7 @@
 package tool
 
 import (
+	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -56,11 +57,13 @@ func resultOf(out any) (*Result, error) {
 	case *Result:
 		return out, nil
 	}
-	data, err := json.Marshal(out)
-	if err != nil {
+	var buf bytes.Buffer
+	enc := json.NewEncoder(&buf)
+	enc.SetEscapeHTML(false) // a model would read, and be billed for, \u003c
+	if err := enc.Encode(out); err != nil {
 		return nil, fmt.Errorf("encode result: %w", err)
 	}
-	return &Result{Structured: data}, nil
+	return &Result{Structured: bytes.TrimSpace(buf.Bytes())}, nil
 }
 
 // List returns the one tool.

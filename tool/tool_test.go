@@ -24,7 +24,7 @@ func TestFunc(t *testing.T) {
 			t.Errorf("schema %s lacks %s", got, want)
 		}
 	}
-	const arguments = `{"id":1152921504606846977}`
+	const arguments = `{"id":1152921504606846977,"note":"a < b & c"}`
 	if res, err := f.Call(t.Context(), &tool.Call{Arguments: []byte(arguments)}); err != nil || string(res.Structured) != arguments {
 		t.Errorf("got %+v, %v", res, err)
 	}

@@ -5,20 +5,12 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"regexp"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
 )
-
-// For returns the schema of T.
-func For[T any]() (json.RawMessage, error) {
-	s, err := jsonschema.For[T](nil)
-	if err != nil {
-		return nil, err
-	}
-	return json.Marshal(s)
-}
 
 // A Validator checks values against one schema.
 type Validator struct {
@@ -29,7 +21,7 @@ type Validator struct {
 func Compile(raw json.RawMessage) (*Validator, error) { return compile(raw, false) }
 
 // CompileInput is Compile for a tool's input schema. Its server checks the
-// arguments too, so a pattern beyond Go's syntax is left to the server.
+// arguments too, so what cannot be checked well here is left to the server.
 func CompileInput(raw json.RawMessage) (*Validator, error) { return compile(raw, true) }
 
 func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
@@ -44,7 +36,10 @@ func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
 		if err := checkReferences(doc); err != nil {
 			return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 		}
-		walk(doc, func(node object) { modernize(node, lenient) })
+		walk(doc, modernize)
+		if lenient {
+			walk(doc, loosen)
+		}
 		raw, _ = json.Marshal(doc) // what was decoded always marshals
 		if err := json.Unmarshal(raw, &s); err != nil {
 			return nil, fmt.Errorf("not a JSON Schema: %w", err)
@@ -58,7 +53,7 @@ func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
 }
 
 // modernize rewrites one node for the two drafts that the validator knows.
-func modernize(node object, lenient bool) {
+func modernize(node object) {
 	if version, _ := node["$schema"].(string); strings.Contains(version, "draft-0") {
 		node["$schema"] = "http://json-schema.org/draft-07/schema#"
 	} else {
@@ -71,10 +66,18 @@ func modernize(node object, lenient bool) {
 			}
 		}
 	}
-	if pattern, ok := node["pattern"].(string); ok && lenient {
+}
+
+// loosen removes from one node the rules that would refuse good values.
+func loosen(node object) {
+	if pattern, ok := node["pattern"].(string); ok {
 		if _, err := regexp.Compile(pattern); err != nil {
 			delete(node, "pattern")
 		}
+	}
+	// In floating point, 19.99 is no multiple of 0.01.
+	if step, ok := node["multipleOf"].(float64); ok && step != math.Trunc(step) {
+		delete(node, "multipleOf")
 	}
 }
 

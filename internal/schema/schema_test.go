@@ -1,15 +1,20 @@
 package schema
 
 import (
+	"encoding/json"
+	"errors"
 	"fmt"
+	"net/netip"
 	"strings"
 	"testing"
+	"time"
 )
 
 func TestValidate(t *testing.T) {
 	for _, tc := range []struct{ schema, good, bad string }{
 		{`{"$REF":"#","AllOf":[{"$ref":"#"}],"type":"object"}`, `{}`, `1`},
 		{`null`, `{}`, `{`},
+		{`{"properties":{"usd":{"multipleOf":0.01},"n":{"multipleOf":5}}}`, `{"usd":19.99,"n":10}`, `{"n":7}`},
 		{`{"$schema":"http://json-schema.org/draft-04/schema#","minimum":1,"exclusiveMinimum":true}`, `2`, `1`},
 		{`{"$schema":"http://json-schema.org/draft-07/schema","items":[{"type":"string"}]}`, `["a"]`, `[1]`},
 		{`{"$schema":"https://json-schema.org/draft/2019-09/schema","type":"integer"}`, `1152921504606846977`, `1.5`},
@@ -69,5 +74,33 @@ func TestCheckDepth(t *testing.T) {
 	nested := func(n int) []byte { return []byte(strings.Repeat("[", n) + `"\"[[[{{{"` + strings.Repeat("]", n)) }
 	if at, past := CheckDepth(nested(200), 200), CheckDepth(nested(201), 200); at != nil || past == nil {
 		t.Errorf("at the limit: %v; past it: %v", at, past)
+	}
+}
+
+func TestForDescribesTheJSONThatATypeReads(t *testing.T) {
+	type host struct {
+		Address *netip.Addr                `json:"address"`
+		Extra   map[string]json.RawMessage `json:"extra"`
+		Seen    []time.Time                `json:"seen"`
+	}
+	raw, err := For[[]host]()
+	if err != nil {
+		t.Fatal(err)
+	}
+	v, err := Compile(raw)
+	if err != nil {
+		t.Fatal(err)
+	}
+	const good = `[{"address":"192.0.2.1","extra":{"a":{"b":1}},"seen":["2026-01-02T03:04:05Z"]}]`
+	if err := errors.Join(v.Validate([]byte(good)), json.Unmarshal([]byte(good), new([]host))); err != nil {
+		t.Error(err)
+	}
+	if v.Validate([]byte(`[{"address":{},"extra":{},"seen":[]}]`)) == nil {
+		t.Error("an object was taken for an address")
+	}
+
+	type tree struct{ Children []tree }
+	if _, err := For[tree](); err == nil {
+		t.Error("a recursive type was accepted")
 	}
 }
