@@ -4,68 +4,21 @@ import (
 	"encoding/json"
 	"fmt"
 	"path/filepath"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"testing"
 
 	"github.com/tidwall/gjson"
 
-	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/internal/testenv"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
 )
 
-var validators sync.Map
-
-// describedBy checks a request against the provider's own description of its API.
-func describedBy(t *testing.T, a api, body gjson.Result) error {
-	t.Helper()
-	spec := map[string][2]string{
-		"anthropic": {"anthropic", "BetaCreateMessageParams"}, "openai": {"openai", "CreateResponse"},
-		"gemini": {"gemini", "GenerateContentRequest"}, "compatible": {"openai", "CreateChatCompletionRequest"},
-		"fireworks": {pick(body.Get("input").Exists(), "fireworks-responses", "fireworks-chat"), pick(body.Get("input").Exists(), "CreateResponse", "ChatCompletionRequest")},
-	}[a.name]
-	v, ok := validators.Load(spec)
-	if !ok {
-		v = compileSpec(t, spec[0], spec[1])
-		validators.Store(spec, v)
-	}
-	return v.(*schema.Validator).Validate(json.RawMessage(body.Raw))
-}
-
-func compileSpec(t *testing.T, file, root string) *schema.Validator {
-	text := strings.NewReplacer("#/components/schemas/", "#/$defs/", `"oneOf"`, pick(file == "openai", `"anyOf"`, `"oneOf"`)).
-		Replace(readFile(t, testenv.Shared(t, "wire", "specs", file+".json")))
-	text = regexp.MustCompile(`\\\\u([0-9a-fA-F]{4})`).ReplaceAllString(text, `\\x{$1}`) // Go's spelling, in patterns
-	defs := gjson.Get(text, "components.schemas").Value().(obj)
-	// Where a description disagrees with requests that its provider accepted.
-	optional := func(name, key string) {
-		def := defs[name].(obj)
-		def["required"] = gjson.Get(toJSON(def), `required.#(!="`+key+`")#`).Value()
-	}
-	switch file {
-	case "openai":
-		optional("OutputTextContent", "logprobs")
-		optional("MCPApprovalResponse", "request_id") // required, but defined nowhere
-	case "gemini":
-		optional(root, "model")
-	case "fireworks-chat":
-		defs[root].(obj)["properties"].(obj)["stream_options"] = obj{}
-	}
-	v, err := schema.Compile(json.RawMessage(toJSON(obj{"$ref": "#/$defs/" + root, "$defs": defs})))
-	if err != nil {
-		t.Fatalf("%.500v", err)
-	}
-	return v
-}
-
 func mustFit(t *testing.T, a api, body gjson.Result) {
 	t.Helper()
-	if err := describedBy(t, a, body); err != nil {
+	if err := testenv.CheckRequest(t, a.name, []byte(body.Raw)); err != nil {
 		t.Errorf("%s would reject %.1500s\n%.1500v", a.name, body.Raw, err)
 	}
 }
@@ -100,7 +53,7 @@ func TestRequestsFitTheDescriptions(t *testing.T) {
 		} {
 			mustFit(t, a, f.send(req))
 		}
-		if describedBy(t, a, gjson.Parse(strings.Replace(f.last().Raw, `"`+a.list+`":[`, `"`+a.list+`":[7,`, 1))) == nil {
+		if testenv.CheckRequest(t, a.name, []byte(strings.Replace(f.last().Raw, `"`+a.list+`":[`, `"`+a.list+`":[7,`, 1))) == nil {
 			t.Error("the description accepts a broken request")
 		}
 	})

@@ -1,10 +1,13 @@
-// Package fakemodel is a scripted model endpoint for tests. It streams
-// Anthropic Messages at /v1/messages and Chat Completions at /v1/chat/completions.
+// Package fakemodel is a scripted model endpoint for tests. By the
+// request's path, it streams Anthropic Messages, OpenAI Responses, Gemini or
+// Chat Completions.
 //
 // A script is a list of turns, parted by lines of "---". A turn is lines of:
 //
 //	say TEXT          text; $RESULTS stands for the latest tool results
 //	call NAME [JSON]  a tool call
+//	ask SERVER TOOL   a request to approve a hosted call (Responses only)
+//	sign TEXT         reasoning, or its signature, that must come back unchanged
 //	fail STATUS TEXT  an HTTP error in place of the turn
 //	hang              after the text, wait until the client leaves
 //	cut               end the turn at the output limit
@@ -38,12 +41,13 @@ type Model struct {
 
 type turn struct {
 	text      string
+	signature string
 	calls     []call
 	status    int
 	hang, cut bool
 }
 
-type call struct{ id, name, arguments string }
+type call struct{ id, name, arguments, server string }
 
 // New parses a script.
 func New(script string) (*Model, error) {
@@ -59,6 +63,11 @@ func New(script string) (*Model, error) {
 		case "call":
 			name, arguments, _ := strings.Cut(rest, " ")
 			t.calls = append(t.calls, call{name: name, arguments: cmp.Or(arguments, "{}")})
+		case "ask":
+			server, name, _ := strings.Cut(rest, " ")
+			t.calls = append(t.calls, call{name: name, arguments: "{}", server: server})
+		case "sign":
+			t.signature = rest
 		case "fail":
 			code, text, _ := strings.Cut(rest, " ")
 			status, err := strconv.Atoi(code)
@@ -92,7 +101,7 @@ func (m *Model) Requests() [][]byte {
 }
 
 func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
-	var req struct{ Messages []message }
+	var req request
 	body, err := io.ReadAll(r.Body)
 	if err == nil {
 		err = json.Unmarshal(body, &req)
@@ -105,7 +114,7 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	m.requests = append(m.requests, body)
 	m.mu.Unlock()
 
-	t := m.next(req.Messages)
+	t := m.next(req.history())
 	if t.status != 0 {
 		w.Header().Set("Content-Type", "application/json")
 		w.Header().Set("Retry-After", "0")
@@ -114,10 +123,15 @@ func (m *Model) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	w.Header().Set("Content-Type", "text/event-stream")
-	if s := (stream{w, r}); strings.HasSuffix(r.URL.Path, "/messages") {
-		s.anthropic(t, len(body)/4)
-	} else {
-		s.chat(t, len(body)/4)
+	switch s, input := (stream{w, r}), len(body)/4; {
+	case strings.HasSuffix(r.URL.Path, "/messages"):
+		s.anthropic(t, input)
+	case strings.HasSuffix(r.URL.Path, "/responses"):
+		s.responses(t, input, req.searchesNatively())
+	case strings.HasSuffix(r.URL.Path, ":streamGenerateContent"):
+		s.gemini(t, input)
+	default:
+		s.chat(t, input)
 	}
 }
 
@@ -139,29 +153,4 @@ func (m *Model) next(messages []message) turn {
 		t.calls[i].id = fmt.Sprintf("call_%d_%d", n, i)
 	}
 	return t
-}
-
-type message struct {
-	Role    string
-	Content any
-}
-
-// texts returns the text of the tool results in content, in either format.
-func texts(content any, inResult bool) (found []string) {
-	switch c := content.(type) {
-	case string:
-		if inResult {
-			return []string{c}
-		}
-	case []any:
-		for _, block := range c {
-			found = append(found, texts(block, inResult)...)
-		}
-	case object:
-		if c["type"] == "tool_result" {
-			return texts(c["content"], true)
-		}
-		return texts(c["text"], inResult)
-	}
-	return found
 }
