@@ -3,6 +3,7 @@ package agent
 import (
 	"context"
 	"fmt"
+	"strconv"
 	"sync"
 
 	"github.com/belay-go/belay/llm"
@@ -58,8 +59,8 @@ func (b *budget) reserve(ctx context.Context, price *llm.Price, input, want int)
 			output, outputCost = int(float64(want)*left/outputCost), left
 		}
 		if output < min(want, minOutput) {
-			return 0, nil, fmt.Errorf("%w: $%.4f of $%g is spent, and another turn could pass it; continue the session, or raise the limit",
-				ErrMaxCost, b.spent, b.maxCost)
+			return 0, nil, fmt.Errorf("%w: $%.4f of $%s is spent, and another turn could pass it; continue the session, or raise the limit",
+				ErrMaxCost, b.spent, strconv.FormatFloat(b.maxCost, 'f', -1, 64))
 		}
 	}
 	b.reserved += inputCost + outputCost

@@ -154,3 +154,16 @@ func TestABrokenReplyWithNoUsageIsNotFree(t *testing.T) {
 		t.Errorf("the sub-agents may have spent %v", worst)
 	}
 }
+
+func TestACeilingCanSpanRuns(t *testing.T) {
+	model := at.NewModel(at.Say("ok").WithUsage(llm.Usage{Input: 10}))
+	a := mustNew(t, agent.Config{Model: model, MaxCost: 1})
+	res := mustRun(t, a, agent.Input{Prompt: "go", Spent: 0.99}, agent.StatusDone)
+	if limit := model.Requests()[0].MaxOutputTokens; limit > 2000 || res.Cost.USD != 0.00001 {
+		t.Errorf("with a cent left: output limit %d, cost %v", limit, res.Cost.USD)
+	}
+	res = mustRun(t, mustNew(t, agent.Config{Model: model, MaxCost: 0.00001}), agent.Input{Prompt: "go", Spent: 2}, agent.StatusLimit)
+	if !strings.Contains(res.Err.Error(), "$2.0000 of $0.00001 is spent") {
+		t.Error(res.Err)
+	}
+}

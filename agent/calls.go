@@ -137,6 +137,9 @@ func (d *dispatch) perform(ctx context.Context) error {
 		return ctx.Err()
 	case err != nil && ctx.Err() != nil:
 		res = journal.Failure("The call was interrupted; " + tool.ErrUnknownOutcome.Error() + ".")
+	case errors.Is(err, tool.ErrUnknownOutcome):
+		d.warn(fmt.Sprintf("a call of %s was never answered, and may or may not have taken effect", d.offer.Name))
+		fallthrough
 	case err != nil:
 		res = journal.Failure(err.Error())
 	case res == nil:

@@ -366,3 +366,15 @@ func TestAReplacedItemTakesNoDecision(t *testing.T) {
 		t.Errorf("got %v, want ErrDecided", err)
 	}
 }
+
+func TestAPausedTurnShowsItsResultsSoFar(t *testing.T) {
+	box := newToolbox(spec("put", tool.Ask), spec("get", tool.Approve))
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Together(at.Call("srv__put", ""), at.Call("srv__get", "")), at.Say("ok")), Tools: sets(box)})
+	paused := mustRun(t, a, agent.Prompt("go"), agent.StatusPaused)
+	if s, _ := agent.Load(t.Context(), a.Store(), paused.Session); len(results(s.Messages)) != 1 {
+		t.Errorf("the stored session shows %d results", len(results(s.Messages)))
+	}
+	copied := mustRun(t, a, agent.Input{Messages: paused.Messages}, agent.StatusDone)
+	wantPaired(t, copied.Messages)
+	wantResult(t, results(copied.Messages)[1], false, "ran get")
+}

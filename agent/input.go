@@ -45,6 +45,10 @@ type Input struct {
 
 	// Tools are offered in this run alone, such as one user's own servers.
 	Tools []tool.Set
+
+	// Spent is how much of [Config.MaxCost] earlier runs have used, in US dollars,
+	// for a ceiling that spans pauses. It is not stored, nor part of the result's cost.
+	Spent float64
 }
 
 // Prompt returns the input that starts a session with text.
@@ -87,6 +91,8 @@ func (in *Input) check(maxAttachmentBytes, maxDepth int) error {
 		return invalid("a new message rejects what is pending, so it cannot come with decisions")
 	case in.Schema != nil && !in.hasMessage():
 		return invalid("a schema must come with the prompt whose answer it describes")
+	case !(in.Spent >= 0):
+		return invalid("what was spent must be zero or more")
 	case slices.Contains(in.Tools, nil):
 		return invalid("a tool set is nil")
 	}

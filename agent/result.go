@@ -54,7 +54,8 @@ type Result struct {
 	Turns    int       `json:"turns"`
 	Warnings []string  `json:"warnings"`
 
-	// Messages is the whole conversation so far. It must not be changed.
+	// Messages is the main agent's whole conversation, also what was summarized. If
+	// calls are still open, it ends with the results of the others. It must not be changed.
 	Messages []*llm.Message `json:"-"`
 
 	// Err is the error that came with this result.

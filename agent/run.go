@@ -65,7 +65,7 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 	out, _ := ctx.Value(outletKey{}).(*outlet)
 	r := &run{
 		Agent: a, ledger: l, runTools: slices.Clone(in.Tools), masks: a.masks.withSets(in.Tools), out: out,
-		budget: budget{maxTurns: a.cfg.MaxTurns, maxCost: a.cfg.MaxCost},
+		budget: budget{maxTurns: a.cfg.MaxTurns, maxCost: a.cfg.MaxCost, spent: in.Spent},
 		result: a.newResult(l.id), asked: map[int]bool{}, warned: map[string]bool{},
 	}
 	if len(a.subagents) > 0 {
@@ -149,7 +149,7 @@ func (r *run) finish(ctx context.Context, err error) (*Result, error) {
 	if res.Status == StatusDone {
 		res.Output, res.Data = answerOf(r.state.Main)
 	}
-	res.Messages, res.Err = slices.Clip(r.state.Main.Messages), err
+	res.Messages, res.Err = r.state.Main.Conversation(), err
 	r.broken, r.result = errEnded, r.newResult(r.id)
 	return res, err
 }

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 	"sync"
@@ -87,6 +88,8 @@ func TestBadInputStoresNothing(t *testing.T) {
 	file := func(n int) []tool.File { return []tool.File{{MediaType: "image/png", Data: make([]byte, n)}} }
 	a := mustNew(t, agent.Config{Model: at.NewModel(), MaxAttachmentBytes: 100})
 	for name, in := range map[string]agent.Input{
+		"negative spending": {Prompt: "p", Spent: -1},
+		"spending is NaN":   {Prompt: "p", Spent: math.NaN()},
 		"no prompt":         {Prompt: " \n"},
 		"control in id":     {Session: "a\x1b", Prompt: "p"},
 		"attachment":        {Files: append(file(50), file(51)...)},
@@ -440,5 +443,16 @@ func TestNothingIsStoredThatCannotBeReadBack(t *testing.T) {
 	_, _ = a.Run(t.Context(), agent.Input{Session: "s", Notes: map[string]json.RawMessage{"k": deep}})
 	if _, err := agent.Load(t.Context(), a.Store(), "s"); err != nil {
 		t.Error(err)
+	}
+}
+
+func TestALostCallIsAWarning(t *testing.T) {
+	box := returning(nil)
+	box.handle = func(context.Context, *tool.Call) (*tool.Result, error) {
+		return nil, fmt.Errorf("the server exited: %w", tool.ErrUnknownOutcome)
+	}
+	res := mustRun(t, mustNew(t, agent.Config{Model: at.NewModel(at.Call("srv__get", ""), at.Say("ok")), Tools: sets(box)}), agent.Prompt("go"), agent.StatusDone)
+	if wantResult(t, results(res.Messages)[0], true, "outcome unknown"); !hasWarning(res, "srv__get was never answered") {
+		t.Errorf("warnings: %q", res.Warnings)
 	}
 }

@@ -14,7 +14,7 @@ import (
 type Session struct {
 	SessionInfo
 
-	Messages  []*llm.Message `json:"messages"` // the main agent's, also those that were summarized
+	Messages  []*llm.Message `json:"messages"` // as in [Result.Messages]
 	Pending   []Pending      `json:"pending"`
 	Decisions []Decision     `json:"decisions"`
 
@@ -34,7 +34,7 @@ func Load(ctx context.Context, store Store, id string) (*Session, error) {
 	}
 	s := &Session{
 		SessionInfo: infoOf(id, state, idleStatus(state)),
-		Messages:    state.Main.Messages,
+		Messages:    state.Main.Conversation(),
 		Pending:     pendingOf(state),
 		Decisions:   []Decision{},
 		Usage:       state.Bill.Usage,

@@ -2,11 +2,13 @@
 package schema
 
 import (
+	"cmp"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"math"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/google/jsonschema-go/jsonschema"
@@ -33,7 +35,7 @@ func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
 	}
 	var s jsonschema.Schema
 	if doc != nil {
-		if err := checkReferences(doc); err != nil {
+		if err := cmp.Or(checkReferences(doc), checkTypes(doc)); err != nil {
 			return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 		}
 		walk(doc, modernize)
@@ -50,6 +52,24 @@ func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
 		return nil, fmt.Errorf("not a usable JSON Schema: %w", err)
 	}
 	return &Validator{resolved}, nil
+}
+
+// IsType reports whether JSON Schema has a type of this name.
+func IsType(name string) bool {
+	return slices.Contains([]string{"object", "array", "string", "number", "integer", "boolean", "null"}, name)
+}
+
+// checkTypes refuses a type that no value could have, such as "str".
+func checkTypes(doc any) (err error) {
+	walk(doc, func(node object) {
+		list, _ := node["type"].([]any)
+		for _, v := range append(list, node["type"]) {
+			if name, ok := v.(string); ok && !IsType(name) {
+				err = fmt.Errorf("there is no type %.40q; use object, array, string, number, integer, boolean or null", name)
+			}
+		}
+	})
+	return err
 }
 
 // modernize rewrites one node for the two drafts that the validator knows.

@@ -37,6 +37,7 @@ func unusable() []string {
 	}
 	return []string{
 		`[]`, `{"type":7}`, `{"pattern":"(?!x)"}`, `{"$ref":"https://example.invalid/schema"}`,
+		`{"type":"str"}`, `{"properties":{"type":{"type":["int","null"]}}}`,
 		`{"$ref":"#"}`,
 		`{"properties":{"a":{"allOf":[{"not":{"$ref":"#/properties/a"}}]}}}`,
 		`{"$defs":{"a/b":{"$ref":"#/$defs/c"},"c":{"if":{"$ref":"#/%24defs/a~1b"}}}}`,

@@ -169,15 +169,31 @@ func (t *Thread) answer(c *Call, e *Entry) {
 	if t.answered++; t.answered < len(t.Calls) {
 		return
 	}
-	m := &llm.Message{Role: llm.RoleTool, Parts: make([]llm.Part, len(t.Calls))}
-	for i, c := range t.Calls {
-		m.Parts[i] = ResultPart(c.Result, c.Hosted)
-	}
+	m := t.results()
 	if t.referenced > 0 {
 		t.load(m, t.referenced)
 	}
 	t.push(m)
 	t.Calls, t.answered, t.referenced = nil, 0, 0
+}
+
+// results returns the message that holds the latest turn's results so far.
+func (t *Thread) results() *llm.Message {
+	m := &llm.Message{Role: llm.RoleTool, Parts: make([]llm.Part, 0, t.answered)}
+	for _, c := range t.Calls {
+		if c.Result != nil {
+			m.Parts = append(m.Parts, ResultPart(c.Result, c.Hosted))
+		}
+	}
+	return m
+}
+
+// Conversation returns Messages, and the results so far of a turn that lacks some.
+func (t *Thread) Conversation() []*llm.Message {
+	if t.answered == 0 {
+		return slices.Clip(t.Messages)
+	}
+	return append(slices.Clip(t.Messages), t.results())
 }
 
 func (t *Thread) setTools(e *Entry) {
