@@ -1,5 +1,5 @@
 // Package rank finds the tools that fit a plain-language query. It uses BM25F
-// over names, descriptions and parameters, with a small thesaurus.
+// over names, descriptions and parameters, with a thesaurus.
 package rank
 
 import (
@@ -18,6 +18,13 @@ const (
 	saturation = 1.2  // k1
 	lengthBias = 0.75 // b
 )
+
+// lightVerbs are the stems of words that say little in a request, however rare
+// they are among tools. They count half.
+var lightVerbs = []string{
+	"take", "make", "give", "put", "want", "need", "say", "look", "see", "show",
+	"pleas", "know", "tell", "use", "get", "let", "go", "tri", "help", "like",
+}
 
 // A field is one kind of text about a tool.
 type field struct {
@@ -78,8 +85,12 @@ func (x *Index) Search(query string, limit int) []int {
 	terms := stems{}.terms(query)
 	slices.Sort(terms)
 	for _, term := range slices.Compact(terms) {
+		weight := 1.0
+		if slices.Contains(lightVerbs, term) {
+			weight = 0.5
+		}
 		for i, score := range x.match(term) {
-			scores[i] += score
+			scores[i] += weight * score
 		}
 	}
 	query = strings.TrimSpace(query)
@@ -98,10 +109,11 @@ func (x *Index) Search(query string, limit int) []int {
 // match scores each tool by its best match for term or a synonym.
 func (x *Index) match(term string) map[int]float64 {
 	scores := map[int]float64{}
-	try := func(term string, weight float64) {
-		matches := x.frequency[term]
-		rarity := math.Log(1 + (float64(len(x.names)-len(matches))+0.5)/(float64(len(matches))+0.5))
-		for i, frequency := range matches {
+	try := func(like string, weight float64) {
+		// A rare synonym of a common word says no more than the word does.
+		count := float64(max(len(x.frequency[like]), len(x.frequency[term])))
+		rarity := math.Log(1 + (float64(len(x.names))-count+0.5)/(count+0.5))
+		for i, frequency := range x.frequency[like] {
 			scores[i] = max(scores[i], weight*rarity*frequency/(saturation+frequency))
 		}
 	}

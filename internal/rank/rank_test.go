@@ -34,21 +34,25 @@ func realTools(t testing.TB) []tool.Spec {
 	return tools
 }
 
-// The floors are the measured figures, which the docs give.
 func TestHowOftenTheRightToolIsInTheTopFive(t *testing.T) {
 	tools := realTools(t)
-	for file, floor := range map[string]int{"queries.txt": 113, "queries2.txt": 95} {
-		t.Run(file, func(t *testing.T) { measure(t, tools, file, floor) })
+	var hits, total int
+	for _, file := range []string{"development.txt", "held-out.txt"} {
+		h, n := measure(t, tools, file)
+		hits, total = hits+h, total+n
+	}
+	if hits*10 < total*9 {
+		t.Errorf("%d of %d in the top five, want nine in ten", hits, total)
 	}
 }
 
-func measure(t *testing.T, tools []tool.Spec, file string, floor int) {
+func measure(t *testing.T, tools []tool.Spec, file string) (topFive, total int) {
 	index := New(tools)
 	data, err := os.ReadFile(filepath.Join("testdata", file))
 	if err != nil {
 		t.Fatal(err)
 	}
-	var total, first, topFive int
+	first := 0
 	for line := range strings.Lines(string(data)) {
 		if strings.HasPrefix(line, "#") {
 			continue
@@ -71,10 +75,8 @@ func measure(t *testing.T, tools []tool.Spec, file string, floor int) {
 			topFive++
 		}
 	}
-	t.Logf("%d tools, %d queries: %d first, %d in the top five", len(tools), total, first, topFive)
-	if topFive < floor {
-		t.Errorf("%d of %d in the top five, want at least %d", topFive, total, floor)
-	}
+	t.Logf("%s, over %d tools: of %d queries, %d first and %d in the top five", file, len(tools), total, first, topFive)
+	return topFive, total
 }
 
 func TestAnExactNameComesFirst(t *testing.T) {
@@ -128,6 +130,15 @@ func TestSearch(t *testing.T) {
 	}
 	if got := New(nil).Search("anything", 5); len(got) != 0 {
 		t.Errorf("an empty index gave %v", got)
+	}
+}
+
+func TestLightVerbsCountLess(t *testing.T) {
+	index := New([]tool.Spec{{Name: "take"}, {Name: "try"}, {Name: "zebra"}})
+	for _, query := range []string{"take zebra", "trying zebra"} {
+		if got := index.Search(query, 1); !slices.Equal(got, []int{2}) {
+			t.Errorf("Search(%q) = %v", query, got)
+		}
 	}
 }
 
