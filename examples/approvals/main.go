@@ -53,6 +53,12 @@ func serve(address, file, modelID string) error {
 	if err != nil {
 		return err
 	}
+	// SQLite would create the file for everyone to read.
+	private, err := os.OpenFile(file, os.O_CREATE, 0o600)
+	if err != nil {
+		return err
+	}
+	_ = private.Close()
 	db, err := sql.Open("sqlite", file+"?_pragma=journal_mode(WAL)")
 	if err != nil {
 		return err
