@@ -6,7 +6,6 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
-	"iter"
 	"maps"
 	"strconv"
 	"time"
@@ -14,7 +13,6 @@ import (
 	"go.temporal.io/api/enums/v1"
 	"go.temporal.io/api/serviceerror"
 	"go.temporal.io/sdk/client"
-	"go.temporal.io/sdk/temporal"
 
 	"github.com/belay-go/belay/agent"
 )
@@ -22,7 +20,8 @@ import (
 // The errors of a [Client], beside those of package agent.
 var (
 	// ErrNotStarted means that input was stored but Temporal could not be told.
-	// Do not send it again: [Client.Recover] takes it up.
+	// Do not send it again: a [Client.Send] with only Session and Owner starts
+	// the run, and so does [Client.Recover] unless items are still pending.
 	ErrNotStarted = errors.New("the input is stored, but its run has not started")
 
 	// ErrCancelled means that the session's workflow was cancelled or terminated.
@@ -69,14 +68,12 @@ func (c *Client) Send(ctx context.Context, in agent.Input) (session string, err 
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
 		info, err := agent.Submit(ctx, c.cfg.Store, in)
 		if err == nil {
-			return info.ID, c.wake(ctx, info)
+			return info.ID, c.wake(ctx, info.ID, notice{Input: info.Entries})
 		}
 		if !errors.Is(err, agent.ErrBusy) {
 			return "", err
 		}
-		select {
-		case <-time.After(pause):
-		case <-ctx.Done():
+		if !sleep(ctx, pause) {
 			return "", fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
@@ -93,16 +90,30 @@ func withDeadline(notes map[string]json.RawMessage, decideWithin time.Duration) 
 
 const firstPoll, slowestPoll = 20 * time.Millisecond, 500 * time.Millisecond
 
-func (c *Client) wake(ctx context.Context, info agent.SessionInfo) error {
+// sleep reports whether ctx outlasted d.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-time.After(d):
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}
+
+func (c *Client) wake(ctx context.Context, session string, n notice) error {
 	// The input is stored, so a caller that goes away must not strand it.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), 30*time.Second)
 	defer cancel()
-	options := client.StartWorkflowOptions{TaskQueue: c.cfg.TaskQueue}
-	_, err := c.cfg.Temporal.SignalWithStartWorkflow(ctx, workflowID(info.ID), wakeSignal, info.Entries, options, workflowName, progress{Session: info.ID})
-	if err != nil {
-		return fmt.Errorf("session %q: %w: %w", info.ID, ErrNotStarted, err)
+	if err := c.signalOrStart(ctx, session, n); err != nil {
+		return fmt.Errorf("session %q: %w: %w", session, ErrNotStarted, err)
 	}
 	return nil
+}
+
+func (c *Client) signalOrStart(ctx context.Context, session string, n notice) error {
+	options := client.StartWorkflowOptions{TaskQueue: c.cfg.TaskQueue}
+	_, err := c.cfg.Temporal.SignalWithStartWorkflow(ctx, workflowID(session), signalName, n, options, workflowName, progress{Session: session})
+	return err
 }
 
 // Decide settles pending items, all or none, and lets the run go on.
@@ -136,72 +147,26 @@ func (c *Client) Pending(ctx context.Context, owner string) ([]*agent.Session, e
 	return paused, nil
 }
 
-// Wait returns the session once its run has ended, however long it pauses on
-// the way. The session's Status says whether it is done, failed or at a limit.
-func (c *Client) Wait(ctx context.Context, owner, session string) (*agent.Session, error) {
-	if _, err := c.info(ctx, owner, session); err != nil {
-		return nil, err
-	}
-	if err := c.awaitWorkflow(ctx, session); err != nil {
-		return nil, err
-	}
-	return agent.Load(ctx, c.cfg.Store, session)
-}
-
-// Follow yields the session as it stands and then as it changes, pauses
-// included. The last pair is what [Client.Wait] returns. It polls the store, so
-// steps in quick succession come as one change.
-func (c *Client) Follow(ctx context.Context, owner, session string) iter.Seq2[*agent.Session, error] {
-	return func(yield func(*agent.Session, error) bool) {
-		ctx, cancel := context.WithCancel(ctx)
-		var last *agent.Session
-		var lastErr error
-		over := make(chan struct{})
-		go func() {
-			defer close(over)
-			last, lastErr = c.Wait(ctx, owner, session)
-		}()
-		defer func() {
-			cancel()
-			<-over
-		}()
-
-		var seen agent.SessionInfo
-		for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
-			info, err := c.info(ctx, owner, session)
-			if err != nil {
-				yield(nil, err)
-				return
-			}
-			if info != seen && !ended(info.Status) {
-				current, err := agent.Load(ctx, c.cfg.Store, session)
-				if err != nil || !ended(current.Status) {
-					if !yield(current, err) || err != nil {
-						return
-					}
-				}
-				seen, pause = info, firstPoll
-			}
-			select {
-			case <-time.After(pause):
-			case <-over:
-				yield(last, lastErr)
-				return
-			}
-		}
-	}
-}
-
 // Cancel interrupts the session's run, within a few seconds. Pending items stay
-// pending, with no deadline, and [Client.Send] can continue the session.
+// pending, with no deadline, and [Client.Send] can continue the session at once.
 func (c *Client) Cancel(ctx context.Context, owner, session string) error {
-	if _, err := c.info(ctx, owner, session); err != nil {
+	info, err := c.info(ctx, owner, session)
+	if err != nil {
 		return err
 	}
-	if err := c.cfg.Temporal.CancelWorkflow(ctx, workflowID(session), ""); err != nil && !noWorkflow(err) {
-		return err
+	if info.Status == agent.StatusReady {
+		// It may have no workflow yet, and only a cancelled one keeps Recover away.
+		err = c.signalOrStart(ctx, session, notice{Cancelling: true})
+	} else {
+		err = c.cfg.Temporal.SignalWorkflow(ctx, workflowID(session), "", signalName, notice{Cancelling: true})
 	}
-	return nil
+	if err == nil {
+		err = c.cfg.Temporal.CancelWorkflow(ctx, workflowID(session), "")
+	}
+	if noWorkflow(err) {
+		return nil
+	}
+	return err
 }
 
 // Recover starts the runs of input that was stored but never announced, as when
@@ -220,7 +185,7 @@ func (c *Client) Recover(ctx context.Context) error {
 		if err == nil && stoppedAfter(latest, info.Updated) {
 			continue
 		}
-		if err := c.wake(ctx, info); err != nil {
+		if err := c.wake(ctx, info.ID, notice{Input: info.Entries, Recovered: true}); err != nil {
 			return err
 		}
 	}
@@ -242,19 +207,6 @@ func (c *Client) info(ctx context.Context, owner, session string) (agent.Session
 		return agent.SessionInfo{}, fmt.Errorf("session %q: %w", session, agent.ErrNotFound)
 	}
 	return infos[0], nil
-}
-
-func (c *Client) awaitWorkflow(ctx context.Context, session string) error {
-	err := c.cfg.Temporal.GetWorkflow(ctx, workflowID(session), "").Get(ctx, nil)
-	switch {
-	case err == nil || noWorkflow(err): // Temporal forgets a workflow some time after its end
-		return nil
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case temporal.IsCanceledError(err) || temporal.IsTerminatedError(err):
-		return fmt.Errorf("session %q: %w", session, ErrCancelled)
-	}
-	return err
 }
 
 func noWorkflow(err error) bool {

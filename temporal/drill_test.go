@@ -26,7 +26,7 @@ func (c *cluster) drive(n int) (*agent.Session, error) {
 	case errors.Is(err, agent.ErrNotFound):
 		_, err = c.Send(c.ctx, agent.Input{Session: id, Owner: owner, Prompt: fmt.Sprintf("canary-%d look send", n)})
 	case err == nil && !ended(info.Status):
-		err = c.wake(c.ctx, info)
+		err = c.wake(c.ctx, id, notice{Input: info.Entries})
 	}
 	if err != nil {
 		return nil, err

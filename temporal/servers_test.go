@@ -3,6 +3,7 @@
 package temporal
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"flag"
@@ -176,6 +177,40 @@ func TestServersCancel(t *testing.T) {
 	c.wantFinished(id, 1, 1)
 }
 
+// With no worker, the workflow meets each request and its cancellation in one task.
+func TestServersSendAfterCancel(t *testing.T) {
+	t.Parallel()
+	c := newCluster(t, nil)
+	ids := map[string]string{}
+	for _, next := range []string{"canary-second", ""} {
+		id := c.send(agent.Prompt("canary-first"))
+		must(t, c.Cancel(c.ctx, owner, id))
+		ids[next] = c.send(agent.Input{Session: id, Prompt: next})
+	}
+	c.startWorker()
+	for next, id := range ids {
+		if session, err := c.Wait(c.ctx, owner, id); err != nil || session.Output != "canary-answer "+cmp.Or(next, "canary-first") {
+			t.Errorf("after %q: %+v, %v", next, session, err)
+		}
+	}
+}
+
+func TestServersCancelWithADeadWorker(t *testing.T) {
+	t.Parallel()
+	g := newGate()
+	c := newCluster(t, g.hold)
+	dying := c.startWorker()
+	id := c.send(agent.Prompt("canary look look"))
+	c.receive(g.entered)
+	kill(dying)
+	close(g.open)
+	must(t, c.Cancel(c.ctx, owner, id))
+	c.startWorker()
+	if _, err := c.Wait(c.ctx, owner, id); !errors.Is(err, ErrCancelled) {
+		t.Errorf("Wait gave %v", err)
+	}
+}
+
 func TestServersDeploy(t *testing.T) {
 	t.Parallel()
 	g := newGate()
@@ -222,18 +257,32 @@ func TestServersFrozenWorker(t *testing.T) {
 // Recover takes up every session in the store, so this test runs alone.
 func TestServersRecover(t *testing.T) {
 	c := newCluster(t, nil)
-	stranded, err := agent.Submit(c.ctx, c.cfg.Store, agent.Input{Owner: owner, Prompt: "canary look"})
-	must(t, err)
-	cancelled := c.send(agent.Prompt("canary-cancelled look"))
-	must(t, c.Cancel(c.ctx, owner, cancelled))
+	strand := func(prompt string) string {
+		info, err := agent.Submit(c.ctx, c.cfg.Store, agent.Input{Owner: owner, Prompt: prompt})
+		must(t, err)
+		return info.ID
+	}
+	stranded := strand("canary look")
+	brief, cancel := context.WithTimeout(c.ctx, time.Second)
+	defer cancel()
+	if session, err := c.Wait(brief, owner, stranded); err == nil {
+		t.Errorf("Wait returned a session that is %s", session.Status)
+	}
+	cancelled := []string{c.send(agent.Prompt("canary-sent look")), strand("canary-stranded look")}
+	for _, id := range cancelled {
+		must(t, c.Cancel(c.ctx, owner, id))
+	}
+	must(t, c.Recover(c.ctx))
 	c.startWorker()
 	for range 2 {
-		if _, err := c.Wait(c.ctx, owner, cancelled); !errors.Is(err, ErrCancelled) {
-			t.Errorf("Wait gave %v", err)
+		for _, id := range cancelled {
+			if _, err := c.Wait(c.ctx, owner, id); !errors.Is(err, ErrCancelled) {
+				t.Errorf("Wait gave %v", err)
+			}
 		}
 		must(t, c.Recover(c.ctx))
 	}
-	c.wantFinished(stranded.ID, 1, 0)
+	c.wantFinished(stranded, 1, 0)
 }
 
 func TestServersExample(t *testing.T) {

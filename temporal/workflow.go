@@ -21,7 +21,7 @@ import (
 const (
 	workflowName = "belay.session"
 	activityName = "belay.advance"
-	wakeSignal   = "belay.wake" // carries the journal's length after new input
+	signalName   = "belay.signal"
 )
 
 const (
@@ -39,6 +39,17 @@ type progress struct {
 	Input     int                  `json:"input,omitempty"`     // the position of the latest input
 	Taken     int                  `json:"taken,omitempty"`     // that of the latest input that a step has taken up
 	Deadlines map[string]time.Time `json:"deadlines,omitempty"` // by pending item
+
+	cancelling bool // a cancellation has come, or is announced
+	revived    bool // and input was sent after it
+}
+
+// A notice is a signal that tells of new input, or of a cancellation to come. Both share a channel,
+// since a workflow cannot otherwise tell which of the two was first.
+type notice struct {
+	Input      int  `json:"input,omitempty"`     // the journal's length after it
+	Recovered  bool `json:"recovered,omitempty"` // it may be older than a cancellation
+	Cancelling bool `json:"cancelling,omitempty"`
 }
 
 // A step asks for a session to be run as far as it goes.
@@ -64,12 +75,35 @@ func sessionWorkflow(ctx workflow.Context, p progress) (agent.Status, error) {
 		WaitForCancellation: true,
 		RetryPolicy:         &temporal.RetryPolicy{InitialInterval: 250 * time.Millisecond, MaximumInterval: 30 * time.Second},
 	})
-	wake := workflow.GetSignalChannel(ctx, wakeSignal)
+	wake := workflow.GetSignalChannel(ctx, signalName)
+	workflow.Go(ctx, func(ctx workflow.Context) { // Temporal's own tools cancel unannounced
+		ctx.Done().Receive(ctx, nil)
+		p.takeSignals(wake)
+		p.cancelling = true
+	})
+	status, err := p.advance(ctx, wake)
+	if ctx.Err() == nil {
+		return status, err
+	}
+	if p.takeSignals(wake); p.revived {
+		return "", workflow.NewContinueAsNewError(ctx, workflowName, progress{Session: p.Session, Input: p.Input})
+	}
+	if err != nil {
+		return "", ctx.Err() // whatever became of the activity
+	}
+	return status, nil
+}
+
+func (p *progress) advance(ctx workflow.Context, wake workflow.ReceiveChannel) (agent.Status, error) {
 	p.takeSignals(wake)
 	for range roundsPerHistory {
 		if err := p.awaitInput(ctx, wake); err != nil {
 			return "", err
 		}
+		if ctx.Err() != nil {
+			return "", ctx.Err()
+		}
+		p.revived = false
 		var out outcome
 		next := step{Session: p.Session, Input: p.Input, Overdue: p.overdue(workflow.Now(ctx))}
 		if err := workflow.ExecuteActivity(ctx, activityName, next).Get(ctx, &out); err != nil {
@@ -81,19 +115,21 @@ func sessionWorkflow(ctx workflow.Context, p progress) (agent.Status, error) {
 		if out.Status != agent.StatusPaused && p.Input == p.Taken {
 			return out.Status, nil
 		}
-		if ctx.Err() != nil {
-			return "", ctx.Err()
-		}
 		if workflow.GetInfo(ctx).GetContinueAsNewSuggested() {
 			break
 		}
 	}
-	return "", workflow.NewContinueAsNewError(ctx, workflowName, p)
+	return "", workflow.NewContinueAsNewError(ctx, workflowName, *p)
 }
 
 func (p *progress) takeSignals(wake workflow.ReceiveChannel) {
-	for position := 0; wake.ReceiveAsync(&position); {
-		p.Input = max(p.Input, position)
+	for s := (notice{}); wake.ReceiveAsync(&s); s = (notice{}) {
+		p.Input = max(p.Input, s.Input)
+		if s.Cancelling {
+			p.cancelling, p.revived = true, false
+		} else if p.cancelling && !s.Recovered {
+			p.revived = true
+		}
 	}
 }
 

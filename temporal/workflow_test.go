@@ -80,7 +80,7 @@ func (b *bench) session() *agent.Session {
 func (b *bench) approveAfter(d time.Duration) {
 	b.RegisterDelayedCallback(func() {
 		decision := agent.Decision{ID: b.session().Pending[0].ID, Action: agent.Approve}
-		b.SignalWorkflow(wakeSignal, b.submit(agent.Input{Decisions: []agent.Decision{decision}}))
+		b.SignalWorkflow(signalName, notice{Input: b.submit(agent.Input{Decisions: []agent.Decision{decision}})})
 	}, d)
 }
 
@@ -152,6 +152,31 @@ func TestErrorTextsStayOutOfTemporal(t *testing.T) {
 		t.Errorf("the log has %s", &logged)
 	}
 	b.run(input, agent.StatusDone)
+}
+
+func TestOnlyInputSentAfterACancellationOutlastsIt(t *testing.T) {
+	input, recovered, cancelling := notice{Input: 99}, notice{Input: 99, Recovered: true}, notice{Cancelling: true}
+	for _, c := range []struct {
+		notices []notice
+		goesOn  bool
+	}{
+		{[]notice{cancelling, input}, true},
+		{[]notice{input, cancelling}, false},
+		{[]notice{cancelling, recovered}, false},
+		{[]notice{cancelling, input, cancelling}, false},
+	} {
+		b := newBench(t, agenttest.Call("send", ""))
+		b.RegisterDelayedCallback(func() {
+			for _, n := range c.notices {
+				b.SignalWorkflowSkippingWorkflowTask(signalName, n)
+			}
+			b.CancelWorkflow()
+		}, time.Hour)
+		b.ExecuteWorkflow(workflowName, progress{Session: "s", Input: b.submit(agent.Prompt("go"))})
+		if err := b.GetWorkflowError(); workflow.IsContinueAsNewError(err) != c.goesOn || temporal.IsCanceledError(err) == c.goesOn {
+			t.Errorf("after %+v, the workflow ended with %v", c.notices, err)
+		}
+	}
 }
 
 func TestDeletedSessionEndsTheWorkflow(t *testing.T) {
