@@ -11,6 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"pgregory.net/rapid"
+
 	"github.com/belay-go/belay/agent"
 	at "github.com/belay-go/belay/agenttest"
 	"github.com/belay-go/belay/internal/testenv"
@@ -228,4 +230,49 @@ func TestFoundDefinitionsCountTowardTheWindow(t *testing.T) {
 			t.Fatalf("request %d needs %d tokens", i, tokens)
 		}
 	}
+}
+
+func TestAnyRunFitsItsWindowHoweverOftenItStops(t *testing.T) {
+	rapid.Check(t, func(t *rapid.T) {
+		window := rapid.IntRange(4000, 16_000).Draw(t, "window")
+		turns := rapid.SliceOfN(rapid.SliceOfN(rapid.IntRange(0, 30), 1, 5), 1, 12).Draw(t, "kilobytes of each result")
+		box := returning(nil)
+		box.handle = func(_ context.Context, c *tool.Call) (*tool.Result, error) {
+			var in struct{ N int }
+			err := json.Unmarshal(c.Arguments, &in)
+			return tool.Text(strings.Repeat("x", in.N<<10)), err
+		}
+		run := func(turnsPerRun int) (sizes []int) {
+			turn := 0
+			model := windowed(window, func(req *llm.Request) at.Step {
+				wantPaired(t, req.Messages)
+				if sizes = append(sizes, sizeOf(req)); sizeOf(req)/4+req.MaxOutputTokens > window {
+					t.Fatalf("%d bytes, and %d tokens of output", sizeOf(req), req.MaxOutputTokens)
+				}
+				if isSummary(req) {
+					return at.Say(strings.Repeat("note", req.MaxOutputTokens))
+				}
+				if turn++; turn > len(turns) {
+					return at.Say("done")
+				}
+				var calls []at.Step
+				for _, n := range turns[turn-1] {
+					calls = append(calls, at.Call("srv__get", fmt.Sprintf(`{"n":%d}`, n)))
+				}
+				return at.Together(calls...)
+			})
+			a := mustNew(t, agent.Config{Model: model, Tools: sets(box), Summarize: true, MaxTurns: turnsPerRun})
+			_, err := a.Run(context.Background(), agent.Input{Session: "s", Prompt: "go"})
+			for errors.Is(err, agent.ErrMaxTurns) {
+				_, err = a.Run(context.Background(), agent.Input{Session: "s"})
+			}
+			if err != nil || len(sizes) != len(model.Requests()) {
+				t.Fatalf("%d requests were refused, and the run ended with %v", len(model.Requests())-len(sizes), err)
+			}
+			return sizes
+		}
+		if stopped, unstopped := run(1), run(99); !slices.Equal(stopped, unstopped) {
+			t.Fatalf("requests of %v bytes, but %v without stops", stopped, unstopped)
+		}
+	})
 }

@@ -61,6 +61,14 @@ func TestP3EmptySchemasBecomeObjects(t *testing.T) {
 	})
 }
 
+func TestInvalidKeywordsGoIntoDescriptions(t *testing.T) {
+	const schema = `{"properties":{"a":{"type":"str"},"b":{"type":["int","null"]},"c":{"type":"string","required":true},"type":{"type":"string"}}}`
+	forEach(t, func(t *testing.T, a api) {
+		sameJSON(t, sentSchema(t, a, schema).Get("properties"), `{"a":{"description":"{\"type\":\"str\"}"},
+			"b":{"description":"{\"type\":[\"int\",\"null\"]}"},"c":{"type":"string","description":"{\"required\":true}"},"type":{"type":"string"}}`)
+	})
+}
+
 func TestP4ReferencesEnd(t *testing.T) {
 	const schema = `{"type":"object","properties":{"dir":{"type":"object","properties":{"parent":{"$ref":"#/properties/dir"}}},
 		"a":{"$ref":"#/x~1y%20z/0"},"far":{"$ref":"https://127.0.0.1:1/s.json","description":"d"},"gone":{"$ref":"#/nothing"}},"x/y z":[{"type":"boolean"}]}`

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"slices"
 	"strings"
+
+	"github.com/belay-go/belay/internal/schema"
 )
 
 // A Dialect is one provider's reading of JSON Schema.
@@ -74,6 +76,10 @@ func Tool(raw json.RawMessage, d Dialect) (Parameters, error) {
 		root = p.rename(root)
 	}
 	root = root.rewrite(func(o object) object {
+		if slices.ContainsFunc(o, invalid) {
+			p.note(true, `a "type" or "required" that is not valid JSON Schema goes into the description`)
+			o = o.describe(invalid)
+		}
 		if o.allows("array") && !o.has("items") && (d == OpenAI || d == Gemini) {
 			p.note(true, `an array with no "items" is given an empty one`)
 			o = o.with("items", object{})
@@ -85,6 +91,19 @@ func Tool(raw json.RawMessage, d Dialect) (Parameters, error) {
 	})
 	p.Schema = encode(nil, root)
 	return p, nil
+}
+
+// invalid knows the common slips, for which a provider may refuse the whole request.
+func invalid(m member) bool {
+	if m.key != "type" && m.key != "required" {
+		return false
+	}
+	list, isList := m.value.([]any)
+	unknown := func(v any) bool { return !schema.IsType(text(v)) }
+	if !isList {
+		return m.key == "required" || unknown(m.value)
+	}
+	return m.key == "type" && slices.ContainsFunc(list, unknown)
 }
 
 func (p *Parameters) note(happened bool, change string) {
