@@ -109,8 +109,9 @@ func (r *reader) settings(top *textfile.Object) error {
 		}
 		top.Fail(r.tool(v.Object()))
 	}
+	restrictions := each(serverRestrictions(), fold)
 	for _, v := range top.Rest {
-		if slices.ContainsFunc(serverRestrictions(), func(key string) bool { return fold(key) == fold(v.Key) }) {
+		if slices.Contains(restrictions, fold(v.Key)) {
 			top.Fail(v.Errorf("%q restricts nothing here; move it into a server's entry", v.Key))
 		}
 	}

@@ -3,9 +3,7 @@
 package cli
 
 import (
-	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"log/slog"
 	"os"
@@ -121,19 +119,4 @@ func (a *app) warned() []string {
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	return slices.Clone(a.warnings)
-}
-
-// printJSON writes v to standard output, indented.
-func (a *app) printJSON(v any) error { return a.encode(v, "  ") }
-
-func (a *app) encode(v any, indent string) error {
-	var text bytes.Buffer
-	enc := json.NewEncoder(&text)
-	enc.SetEscapeHTML(false)
-	enc.SetIndent("", indent)
-	if err := enc.Encode(v); err != nil {
-		return err
-	}
-	_, err := a.term.Out.Write(term.EscapeJSON(text.Bytes()))
-	return err
 }

@@ -25,11 +25,13 @@ type output struct {
 }
 
 func (o *output) Write(p []byte) (int, error) {
-	text := string(p)
+	var err error
 	if o.piped {
-		text = disarm(text)
+		_, err = o.file.WriteString(disarm(string(p)))
+	} else {
+		_, err = o.file.Write(p)
 	}
-	if _, err := o.file.WriteString(text); err != nil {
+	if err != nil {
 		o.err.CompareAndSwap(nil, &err)
 		o.failed()
 		return 0, err

@@ -39,7 +39,7 @@ func (a *app) resultFlags(cmd *cobra.Command) {
 
 func (a *app) printEvent(ev agent.Event) {
 	if a.events && ev.Kind != agent.EventDone { // which printResult adds the error to
-		_ = a.encode(ev, "") // a failed write stops the command
+		_ = a.printJSONLine(ev) // a failed write stops the command
 	}
 }
 
@@ -56,20 +56,20 @@ func (a *app) printResult(cmd *cobra.Command, args []string, err error) error {
 		return nil
 	}
 	res := a.resultJSON(err)
-	spacing := "  "
+	write := a.printJSON
 	if a.events {
-		spacing = ""
-		if err := a.encode(struct {
+		write = a.printJSONLine
+		if err := a.printJSONLine(struct {
 			Kind   agent.EventKind `json:"kind"`
 			Result resultJSON      `json:"result"`
-		}{agent.EventDone, res}, spacing); err != nil {
+		}{agent.EventDone, res}); err != nil {
 			return err
 		}
 	}
 	if !a.json {
 		return nil
 	}
-	return a.encode(res, spacing)
+	return write(res)
 }
 
 func (a *app) resultJSON(err error) resultJSON {

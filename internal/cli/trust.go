@@ -1,7 +1,6 @@
 package cli
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"fmt"
@@ -169,12 +168,12 @@ func definition(s *tool.Spec) string {
 	if s == nil {
 		return ""
 	}
-	var text bytes.Buffer
+	var text strings.Builder
 	text.WriteString("description: " + s.Description)
 	for i, raw := range []json.RawMessage{s.InputSchema, s.OutputSchema, s.Annotations} {
 		if len(raw) > 0 {
 			text.WriteString("\n" + []string{"input", "output", "annotations"}[i] + ": ")
-			_ = json.Indent(&text, raw, "", "  ") // the hub has parsed it
+			text.Write(indented(raw))
 		}
 	}
 	return text.String()
