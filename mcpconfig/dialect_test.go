@@ -215,6 +215,7 @@ func TestTOML(t *testing.T) {
 	}
 	for content, want := range map[string]string{
 		servers + "args = [1,,]": "a.toml:5:11: ", servers + "command = 'b'": "a.toml:5:1: ", "[[mcp_servers]]": "[mcp_servers.NAME]",
+		"```toml\n":    "a.toml:1:1: a Markdown fence",
 		"\na =\u00a01": "a.toml:2:4: the character U+00A0",
 	} {
 		_, err := mcpconfig.Loader{}.Parse("a.toml", []byte(content))

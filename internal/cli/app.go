@@ -106,10 +106,15 @@ func (a *app) notef(format string, args ...any) {
 	fmt.Fprintln(a.term.Err, term.Escape(a.mask.Text(fmt.Sprintf(format, args...))))
 }
 
+// complainf is notef for errors and warnings, whose length is not ours to choose.
+func (a *app) complainf(format string, args ...any) {
+	fmt.Fprintln(a.term.Err, fit(a.term.Err, term.Escape(a.mask.Text(fmt.Sprintf(format, args...))), 0))
+}
+
 // warnf also keeps the warning for a run's JSON result.
 func (a *app) warnf(format string, args ...any) {
 	warning := a.mask.Text(fmt.Sprintf(format, args...))
-	a.notef("warning: %s", warning)
+	a.complainf("warning: %s", warning)
 	a.mu.Lock()
 	defer a.mu.Unlock()
 	a.warnings = append(a.warnings, warning)

@@ -140,7 +140,7 @@ func (a *app) reportFailures(s *servers, list *tool.List, statuses []mcphub.Stat
 		}
 		said = append(said, status.Err.Error())
 		if !awaitsTrust(status.Err) {
-			a.notef("belay: %v", status.Err)
+			a.complainf("belay: %v", status.Err)
 		}
 		if code = max(code, exitFailed); s.needsUser(status) {
 			code = exitNeedsUser

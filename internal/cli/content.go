@@ -17,7 +17,7 @@ import (
 )
 
 func saveFlag(cmd *cobra.Command, dir *string) {
-	cmd.Flags().StringVar(dir, "save", "", "save binary results in `DIR` (default: a temporary folder)")
+	cmd.Flags().StringVar(dir, "save", "", "save binary results in `DIR`, not a temporary folder")
 }
 
 // printContent prints texts, and saves files in dir under names that start with stem.

@@ -81,7 +81,7 @@ func (a *app) report(err error) {
 	case errors.Is(err, context.Canceled):
 		a.notef("belay: interrupted")
 	default:
-		a.notef("belay: %v", err)
+		a.complainf("belay: %v", err)
 	}
 	for _, line := range a.advice {
 		a.notef("%s", line)

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"runtime/debug"
+	"strings"
 
 	"github.com/spf13/cobra"
 )
@@ -71,9 +72,18 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	}
 	cmd, err := root.ExecuteContextC(ctx)
 	if err != nil && !started {
-		err = usagef(`%s; see "%s --help"`, oneLine(err.Error()), cmd.CommandPath())
+		err = usageOf(cmd, err)
 	}
 	return cmp.Or(a.printResult(cmd, args, err), err)
+}
+
+// usageOf puts cobra's complaint, and the commands that it suggests, on one line.
+func usageOf(cmd *cobra.Command, err error) error {
+	fault, near, suggests := strings.Cut(oneLine(err.Error()), " Did you mean this? ")
+	if suggests {
+		return usagef("%s; did you mean %s?", fault, strings.ReplaceAll(near, " ", " or "))
+	}
+	return usagef(`%s; see "%s --help"`, fault, cmd.CommandPath())
 }
 
 // refuseUnknownTopics makes a slip after "help" or "completion" an error. Cobra

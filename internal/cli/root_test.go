@@ -40,6 +40,16 @@ func TestEveryCommandHasExamplesThatParse(t *testing.T) {
 	})
 }
 
+func TestHelpFitsEightyColumns(t *testing.T) {
+	eachCommand(silent().rootCommand(), func(cmd *cobra.Command) {
+		for line := range strings.SplitSeq(cmd.Long+"\n"+cmd.UsageString(), "\n") {
+			if len(line) > 80 {
+				t.Errorf("%s has a line of %d: %s", cmd.CommandPath(), len(line), line)
+			}
+		}
+	})
+}
+
 func parseExample(example string) error {
 	words, err := shellquote.Split(example)
 	if err != nil {

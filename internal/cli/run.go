@@ -31,7 +31,7 @@ terminal, a call that needs approval pauses the run for "belay resume".`,
 		Example: `  belay run "What does this project do?" --files .
   git diff | belay run "Review this change" --max-cost 0.25
   belay run "List the open bugs" --allow 'tracker__list_*' --schema bugs.json
-  belay run "Hello" --model compatible:qwen3:8b --base-url http://localhost:11434/v1`,
+  belay run Hello --model compatible:phi4 --base-url http://localhost:11434/v1`,
 		ValidArgsFunction: cobra.NoFileCompletions,
 		RunE: func(cmd *cobra.Command, args []string) (err error) {
 			ctx, cancel := withTimeout(cmd.Context(), s.Timeout)
@@ -43,6 +43,11 @@ terminal, a call that needs approval pauses the run for "belay resume".`,
 			if in.Files, err = readAttachments(attachments); err != nil {
 				return err
 			}
+			for _, file := range in.Files {
+				if len(file.Data) == 0 {
+					a.warnf("the attachment %s is empty", file.Name)
+				}
+			}
 			if err := a.addStdin(ctx, &in); err != nil {
 				return err
 			}
@@ -51,7 +56,7 @@ terminal, a call that needs approval pauses the run for "belay resume".`,
 	}
 	f := cmd.Flags()
 	f.StringArrayVar(&attachments, "attach", nil, "attach an image, PDF or text `FILE` (repeatable)")
-	f.StringVar(&schema, "schema", "", "answer in JSON that fits the JSON Schema in `FILE`")
+	f.StringVar(&schema, "schema", "", "answer in JSON that fits the schema in `FILE`")
 	f.StringVar(&session, "session", "", "start or continue the conversation `ID`")
 	completeFlag(cmd, "session", a.completeSessions)
 	a.agentFlags(cmd, &s)

@@ -18,7 +18,7 @@ func readSchema(path string) (json.RawMessage, error) {
 		return nil, usagef("--schema: %w", err)
 	}
 	if _, err := schema.Compile(raw); err != nil {
-		return nil, usagef("--schema: %s is not a valid JSON Schema: %w", path, err)
+		return nil, usagef("--schema: %s is %w", path, err)
 	}
 	if !constrains(raw) {
 		return nil, usagef(`--schema: %s has no "type"; give the JSON Schema itself, `+

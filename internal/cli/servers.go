@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/belay-go/belay/internal/term"
 	"github.com/belay-go/belay/internal/term/view"
 	"github.com/belay-go/belay/mcphub"
 	"github.com/belay-go/belay/tool"
@@ -32,7 +33,7 @@ func (a *app) serversCommand() *cobra.Command {
 		Long: `Connect to every server and print its state, its tools, the time it took, and
 roughly how many tokens its definitions add to each model request.`,
 		Example: `  belay servers
-  belay servers add notes -- npx -y @modelcontextprotocol/server-filesystem ~/notes
+  belay servers add notes -- npx -y @modelcontextprotocol/server-filesystem ~
   belay servers show notes`,
 		Args: cobra.NoArgs,
 	}, new(sources), hubOptions{noSignIn: true}, a.listServers)
@@ -77,12 +78,14 @@ func (a *app) printServers(statuses []mcphub.Status, list *tool.List) {
 			row[2], row[3] = strconv.Itoa(s.Tools), view.Count(tokenWeight(list.FromServer(s.Name)))
 		}
 		if s.ConnectTime > 0 {
-			row[4] = s.ConnectTime.Round(time.Millisecond).String()
+			row[4] = seconds(s.ConnectTime)
 		}
 		rows = append(rows, row)
 	}
 	a.printTable(rows)
 }
+
+func seconds(d time.Duration) string { return fmt.Sprintf("%.2fs", d.Seconds()) }
 
 func describeServer(s mcphub.Status, list *tool.List) serverJSON {
 	item := serverJSON{
@@ -156,8 +159,8 @@ func (a *app) printServer(s mcphub.Status, list *tool.List) {
 	field("revision", s.Revision)
 	field("capabilities", strings.Join(s.Capabilities, ", "))
 	field("tools", fmt.Sprintf("%d, about %s", s.Tools, counted(tokenWeight(list.Tools), "token")))
-	field("connect time", s.ConnectTime.Round(time.Millisecond).String())
+	field("connect time", seconds(s.ConnectTime))
 	if s.Instructions != "" {
-		a.printf("  instructions\n%s\n", indent(s.Instructions, "    "))
+		a.printf("  instructions\n%s\n", indent(fit(a.term.Out, term.Escape(s.Instructions), 4), "    "))
 	}
 }

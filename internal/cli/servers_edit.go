@@ -53,12 +53,12 @@ quotes to store the reference and not the value.`,
 		},
 	}
 	f := cmd.Flags()
-	f.StringArrayVar(&env, "env", nil, "set a variable for the command: `NAME=VALUE` (repeatable)")
+	f.StringArrayVar(&env, "env", nil, "give the command `NAME=VALUE` (repeatable)")
 	f.StringVar(&e.Cwd, "cwd", "", "run the command in `DIR`")
 	f.StringArrayVar(&headers, "header", nil, "send a header: `'NAME: VALUE'` (repeatable)")
 	f.StringVar(&e.BearerToken, "bearer-token", "", "send this `TOKEN`")
-	f.StringVar((*string)(&e.Type), "type", "", "`TRANSPORT`: stdio, http or sse (default: by the target)")
-	f.StringVar((*string)(&e.Approval), "approval", "", "`MODE`: approve, ask, ask-writes or deny (default ask)")
+	f.StringVar((*string)(&e.Type), "type", "", "force the `TRANSPORT`: stdio, http or sse")
+	f.StringVar((*string)(&e.Approval), "approval", "", "`MODE`: approve, ask (default), ask-writes or deny")
 	return cmd
 }
 

@@ -59,6 +59,8 @@ func (a *app) importServers(ctx context.Context, paths []string, opt importOptio
 
 	ask := a.term.Interactive() && !opt.yes
 	switch {
+	case len(plan.entries) == 0 && plan.unread > 0:
+		a.notef("Nothing was imported.")
 	case len(plan.entries) == 0:
 		a.notef(`Found no new server to import. "belay servers add" adds one by hand.`)
 	case opt.dryRun:

@@ -139,7 +139,7 @@ func (a *app) sessionsRemoveCommand() *cobra.Command {
 			return a.removeSessions(cmd.Context(), ids, olderThan)
 		},
 	}
-	cmd.Flags().Func("older-than", "delete all that were last used over `AGE` ago, such as 30d", duration(&olderThan))
+	cmd.Flags().Func("older-than", "delete all that were unused for `AGE`, such as 30d", duration(&olderThan))
 	return cmd
 }
 

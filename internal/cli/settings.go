@@ -72,7 +72,7 @@ func (a *app) agentFlags(cmd *cobra.Command, s *settings) {
 	})
 	timeoutFlag(cmd, &s.Timeout)
 	f.Func("max-result-chars", "show the model `N` characters of a result", count(&s.MaxResultChars))
-	f.Func("read-chars", "let it read on `N` characters at a time; 0: never", func(text string) error {
+	f.Func("read-chars", "let it read on `N` at a time; 0: never", func(text string) error {
 		if text == "0" {
 			s.ReadChars = -1
 			return nil
@@ -81,6 +81,6 @@ func (a *app) agentFlags(cmd *cobra.Command, s *settings) {
 	})
 	f.Func("context-window", "take the model's window to be `N` tokens", count(&s.ContextWindow))
 	f.Func("max-output-tokens", "take the model's output limit to be `N` tokens", count(&s.MaxOutputTokens))
-	choiceFlag(cmd, "tool-search", "load tools on demand: `auto|on|off` (default auto)", &s.ToolSearch, "auto", "on", "off")
+	choiceFlag(cmd, "tool-search", "`MODE` for tools on demand: auto (default), on, off", &s.ToolSearch, "auto", "on", "off")
 	completeFlag(cmd, "effort", cobra.FixedCompletions([]string{"low", "medium", "high"}, cobra.ShellCompDirectiveNoFileComp))
 }

@@ -16,8 +16,8 @@ type sources struct {
 
 func (a *app) sourceFlags(cmd *cobra.Command, s *sources) {
 	f := cmd.Flags()
-	f.StringArrayVar(&s.Configs, "config", nil, "use this config `FILE` in place of the usual ones (repeatable)")
-	f.StringArrayVar(&s.Servers, "server", nil, "add a server: `NAME=URL` or 'NAME=COMMAND ARGS' (repeatable)")
+	f.StringArrayVar(&s.Configs, "config", nil, "use `FILE`, not the usual config (repeatable)")
+	f.StringArrayVar(&s.Servers, "server", nil, "add `NAME=URL` or 'NAME=COMMAND ARGS' (repeatable)")
 	f.StringSliceVar(&s.Only, "only", nil, "use only these servers: `A,B`")
 	f.StringVar(&s.Files, "files", "", "add a read-only server for the files in `DIR`")
 	completeFlag(cmd, "only", a.completeServers(s))

@@ -112,7 +112,7 @@ func next(results map[string][]result) (llm.Part, error) {
 	case len(published) == 0:
 		return call(publishTool, "text", findings)
 	case published[0].failed:
-		return llm.Part{Kind: llm.PartText, Text: findings + " I was refused leave to publish that."}, nil
+		return llm.Part{Kind: llm.PartText, Text: findings + " I was not allowed to publish that."}, nil
 	}
 	return llm.Part{Kind: llm.PartText, Text: findings + " I published that."}, nil
 }

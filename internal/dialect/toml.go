@@ -50,7 +50,10 @@ func parseTOML(path string, data []byte, limits textfile.Limits) (textfile.Value
 		cause := strings.TrimPrefix(err.Error(), "toml: ")
 		if placed, ok := errors.AsType[*toml.DecodeError](err); ok {
 			line, column := placed.Position()
-			if r := runeAt(text, line, column); r > unicode.MaxASCII && strings.Contains(cause, "character") {
+			switch r := runeAt(text, line, column); {
+			case r == '`' && column == 1:
+				cause = "a Markdown fence is not TOML; delete the lines with ```"
+			case r > unicode.MaxASCII && strings.Contains(cause, "character"):
 				cause = fmt.Sprintf("the character %#U cannot stand here; retype it", r) // the decoder names only its first byte
 			}
 			return textfile.Value{}, fmt.Errorf("%s:%d:%d: %s", path, line, column, cause)
