@@ -116,7 +116,9 @@ func (r *runner) advance(ctx context.Context, s step, h *handover) (_ outcome, e
 	if err != nil {
 		return outcome{}, fmt.Errorf("set up: %w", err)
 	}
-	_, runErr := a.Run(ctx, agent.Input{Session: session.ID, Owner: session.Owner, Decisions: rejections(session, s.Overdue)})
+	in := continuation(session)
+	in.Decisions = rejections(session, s.Overdue)
+	_, runErr := a.Run(ctx, in)
 
 	if session, err = agent.Load(context.WithoutCancel(ctx), r.Store, s.Session); err != nil {
 		return outcome{}, errors.Join(runErr, err)

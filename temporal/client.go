@@ -3,11 +3,8 @@ package temporal
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"maps"
-	"strconv"
 	"time"
 
 	"go.temporal.io/api/enums/v1"
@@ -27,9 +24,6 @@ var (
 	// ErrCancelled means that the session's workflow was cancelled or terminated.
 	ErrCancelled = errors.New("the run was cancelled")
 )
-
-// decideWithinNote is the note that holds [ClientConfig.DecideWithin], in nanoseconds.
-const decideWithinNote = "temporal/decideWithin"
 
 // ClientConfig describes a client. It needs Temporal, and the workers' Store.
 type ClientConfig struct {
@@ -62,9 +56,7 @@ func NewClient(cfg ClientConfig) (*Client, error) {
 // the session's id. With only Session and Owner, it continues a run that failed,
 // reached a limit or was cancelled. While the session runs, Send waits its turn.
 func (c *Client) Send(ctx context.Context, in agent.Input) (session string, err error) {
-	if in.Prompt != "" || len(in.Files) > 0 || len(in.Messages) > 0 {
-		in.Notes = withDeadline(in.Notes, c.cfg.DecideWithin)
-	}
+	in.Notes = clientNotes(in, c.cfg.DecideWithin)
 	for pause := firstPoll; ; pause = min(2*pause, slowestPoll) {
 		info, err := agent.Submit(ctx, c.cfg.Store, in)
 		if err == nil {
@@ -77,15 +69,6 @@ func (c *Client) Send(ctx context.Context, in agent.Input) (session string, err 
 			return "", fmt.Errorf("%w: %w", ctx.Err(), err)
 		}
 	}
-}
-
-func withDeadline(notes map[string]json.RawMessage, decideWithin time.Duration) map[string]json.RawMessage {
-	all := map[string]json.RawMessage{decideWithinNote: nil} // nil removes an earlier message's
-	if decideWithin > 0 {
-		all[decideWithinNote] = strconv.AppendInt(nil, int64(decideWithin), 10)
-	}
-	maps.Copy(all, notes)
-	return all
 }
 
 const firstPoll, slowestPoll = 20 * time.Millisecond, 500 * time.Millisecond

@@ -42,6 +42,9 @@ type bench struct {
 	runner *runner
 	model  *agenttest.Model
 	sent   atomic.Int32
+
+	decideWithin time.Duration
+	maxCost      float64
 }
 
 func newBench(t *testing.T, steps ...agenttest.Step) *bench {
@@ -50,7 +53,7 @@ func newBench(t *testing.T, steps ...agenttest.Step) *bench {
 	b.runner = &runner{WorkerConfig{
 		Store: agent.NewMemoryStore(), Logger: quiet, StopTimeout: time.Minute,
 		Setup: func(context.Context, *agent.Session) (Setup, error) {
-			return Setup{Agent: agent.Config{Model: b.model, Tools: []tool.Set{send}, DefaultApproval: tool.Ask}}, nil
+			return Setup{Agent: agent.Config{Model: b.model, Tools: []tool.Set{send}, DefaultApproval: tool.Ask, MaxCost: b.maxCost}}, nil
 		},
 	}}
 	b.restart()
@@ -65,7 +68,7 @@ func (b *bench) restart() {
 }
 
 func (b *bench) submit(in agent.Input) int {
-	in.Session = "s"
+	in.Session, in.Notes = "s", clientNotes(in, b.decideWithin)
 	info, err := agent.Submit(b.Context(), b.runner.Store, in)
 	must(b, err)
 	return info.Entries
@@ -96,17 +99,33 @@ func (b *bench) run(input int, want agent.Status) {
 func TestDeadlineRejectsOnlyWhatIsOverdue(t *testing.T) {
 	send := agenttest.Call("send", "")
 	b := newBench(t, agenttest.Together(send, send), agenttest.Say("over"))
-	in := agent.Prompt("go")
-	in.Notes = withDeadline(nil, 72*time.Hour)
+	b.decideWithin = 72 * time.Hour
 	b.approveAfter(48 * time.Hour)
 	start := b.Now()
-	b.run(b.submit(in), agent.StatusDone)
+	b.run(b.submit(agent.Prompt("go")), agent.StatusDone)
 
 	if took := b.Now().Sub(start).Round(time.Hour); took != 72*time.Hour {
 		t.Errorf("it took %v; a decision on one item must not move another's deadline", took)
 	}
 	if d := b.session().Decisions; b.sent.Load() != 1 || len(d) != 2 || d[1].Action != agent.Reject || d[1].By != "deadline" {
 		t.Errorf("%d calls after the decisions %+v", b.sent.Load(), d)
+	}
+}
+
+func TestTheCeilingSpansPausesUntilTheNextSend(t *testing.T) {
+	send := agenttest.Call("send", "").WithUsage(llm.Usage{Output: 120_000}) // $0.60
+	for _, next := range []agent.Input{{}, {Prompt: "again"}} {
+		b := newBench(t, send, send, send, agenttest.Say("over"))
+		b.maxCost = 1
+		b.approveAfter(time.Hour)
+		b.approveAfter(2 * time.Hour)
+		b.run(b.submit(agent.Prompt("go")), agent.StatusLimit)
+		if n := len(b.model.Requests()); n != 2 {
+			t.Fatalf("the model got %d requests", n)
+		}
+		b.restart()
+		b.approveAfter(time.Hour)
+		b.run(b.submit(next), agent.StatusDone)
 	}
 }
 
