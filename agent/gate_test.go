@@ -378,3 +378,11 @@ func TestAPausedTurnShowsItsResultsSoFar(t *testing.T) {
 	wantPaired(t, copied.Messages)
 	wantResult(t, results(copied.Messages)[1], false, "ran get")
 }
+
+func TestSubmitRefusesWhatItCannotStore(t *testing.T) {
+	for _, in := range []agent.Input{{Prompt: "go", Spent: 1}, {Prompt: "go", Tools: sets(newToolbox())}} {
+		if _, err := agent.Submit(t.Context(), agent.NewMemoryStore(), in); !errors.Is(err, agent.ErrInvalidInput) {
+			t.Errorf("got %v", err)
+		}
+	}
+}

@@ -67,8 +67,8 @@ func Load(ctx context.Context, store Store, id string) (*Session, error) {
 // web handler would. The session's next run, in any process, takes them up.
 // It fails with [ErrBusy] while the session runs.
 func Submit(ctx context.Context, store Store, in Input) (SessionInfo, error) {
-	if len(in.Tools) > 0 {
-		return SessionInfo{}, invalid("tools cannot be stored; give them to the run")
+	if len(in.Tools) > 0 || in.Spent != 0 {
+		return SessionInfo{}, invalid("Tools and Spent cannot be stored; give them to the run")
 	}
 	if err := errors.Join(in.name(), in.check(defaultMaxAttachmentBytes, schema.DefaultMaxDepth)); err != nil {
 		return SessionInfo{}, err

@@ -212,7 +212,7 @@ func TestP51CredentialsStayInTheTransport(t *testing.T) {
 				s.Secrets, s.OAuth.ClientSecret = []secret.Value{secret.New("canary-path")}, secret.New("canary-client")
 				var log debugLog
 				dir := t.TempDir()
-				cfg := mcphub.Config{Servers: []mcphub.Server{s}, Logger: log.logger(), Store: mcphub.DirStore(dir)}
+				cfg := mcphub.Config{Servers: []mcphub.Server{s}, Logger: log.logger(), Store: mcphub.NewFileStore(dir)}
 				hub := openWith(t, cfg, s)
 				l := list(t, hub)
 				res, err := hub.Call(within(t), &tool.Call{Server: "s", Tool: "echo", Progress: func(p tool.Progress) { fmt.Fprint(&log, p) }})

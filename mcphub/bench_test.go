@@ -118,7 +118,7 @@ func BenchmarkFirstList(b *testing.B) {
 			b.Run(fmt.Sprintf("%dx%d/%s", size.servers, size.tools, start), func(b *testing.B) {
 				cfg := mcphub.Config{Servers: servers}
 				if start == "stored" {
-					cfg.Store = mcphub.DirStore(b.TempDir())
+					cfg.Store = mcphub.NewFileStore(b.TempDir())
 					list(b, openWith(b, cfg, servers...))
 				}
 				b.ReportAllocs()

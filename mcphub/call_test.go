@@ -108,7 +108,7 @@ func TestP15SchemasKeepDigitsAndOrder(t *testing.T) {
 	const schema = `{"type":"object","properties":{"z":{"maximum":1152921504606846977,"description":"a<b"},"a":{}}}`
 	s := (&fake{tools: []string{`{"name":"t","inputSchema":` + schema + `}`}}).inMemory("s")
 	s.Lazy = true
-	cfg := mcphub.Config{Store: mcphub.DirStore(t.TempDir())}
+	cfg := mcphub.Config{Store: mcphub.NewFileStore(t.TempDir())}
 	for range 2 { // live, then stored
 		equal(t, string(list(t, openWith(t, cfg, s)).Tools[0].InputSchema), schema)
 	}

@@ -59,7 +59,7 @@ func ExampleHub_Changes() {
 	ctx := context.Background()
 	hub, err := mcphub.New(mcphub.Config{
 		Servers: []mcphub.Server{{Name: "docs", URL: "https://mcp.example.com/mcp", Pin: true}},
-		Store:   mcphub.DirStore("state"),
+		Store:   mcphub.NewFileStore("state"),
 	})
 	if err != nil {
 		log.Fatal(err)

@@ -160,7 +160,7 @@ func TestCloseAtAnyMomentOfAStart(t *testing.T) {
 	remote := new(fake).http(t)
 	remote.Name = "remote"
 	servers := []mcphub.Server{child(t, "sdk"), remote}
-	hub := openWith(t, mcphub.Config{Store: mcphub.DirStore(t.TempDir())}, servers...)
+	hub := openWith(t, mcphub.Config{Store: mcphub.NewFileStore(t.TempDir())}, servers...)
 	for i := range 30 {
 		equal(t, len(list(t, hub).Tools), 5)
 		time.Sleep(time.Duration(i) * 500 * time.Microsecond)

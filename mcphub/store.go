@@ -25,15 +25,15 @@ type Store interface {
 	Put(ctx context.Context, key string, value []byte) error
 }
 
-// DirStore returns a [Store] of files in dir that only their owner can read.
+// NewFileStore returns a [Store] of files in dir that only their owner can read.
 // The folder is made when it is first needed, and processes can share it.
-func DirStore(dir string) Store { return dirStore(dir) }
+func NewFileStore(dir string) Store { return fileStore(dir) }
 
-type dirStore string
+type fileStore string
 
-func (d dirStore) path(key string) string { return filepath.Join(string(d), key+".json") }
+func (d fileStore) path(key string) string { return filepath.Join(string(d), key+".json") }
 
-func (d dirStore) Get(_ context.Context, key string) ([]byte, error) {
+func (d fileStore) Get(_ context.Context, key string) ([]byte, error) {
 	value, err := os.ReadFile(d.path(key))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -41,7 +41,7 @@ func (d dirStore) Get(_ context.Context, key string) ([]byte, error) {
 	return value, err
 }
 
-func (d dirStore) Put(_ context.Context, key string, value []byte) error {
+func (d fileStore) Put(_ context.Context, key string, value []byte) error {
 	if err := os.MkdirAll(string(d), 0o700); err != nil {
 		return err
 	}

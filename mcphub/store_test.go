@@ -18,7 +18,7 @@ import (
 
 // stored returns a config whose store holds the list of s.
 func stored(t *testing.T, s mcphub.Server) (mcphub.Config, *tool.List) {
-	cfg := mcphub.Config{Store: mcphub.DirStore(filepath.Join(t.TempDir(), "state"))}
+	cfg := mcphub.Config{Store: mcphub.NewFileStore(filepath.Join(t.TempDir(), "state"))}
 	return cfg, list(t, openWith(t, cfg, s))
 }
 
@@ -201,7 +201,7 @@ func TestDamagedStore(t *testing.T) {
 	pinned := plain
 	pinned.Pin = true
 	dir := filepath.Join(t.TempDir(), "state")
-	cfg := mcphub.Config{Store: mcphub.DirStore(dir)}
+	cfg := mcphub.Config{Store: mcphub.NewFileStore(dir)}
 	list(t, openWith(t, cfg, pinned))
 	files, _ := filepath.Glob(filepath.Join(dir, "*"))
 	equal(t, len(files), 2)
