@@ -39,8 +39,8 @@ func TestP51OthersCredentialsAreMasked(t *testing.T) {
 	})
 
 	said := map[string]string{"the agent": fmt.Sprintf("%+v", a)}
-	for ev := range a.Stream(t.Context(), agent.Input{Session: "s", Prompt: "go"}) {
-		said["events"] += fmt.Sprint(ev.Text, ev.Progress)
+	for ev, err := range a.Stream(t.Context(), agent.Input{Session: "s", Prompt: "go"}) {
+		said["events"] += fmt.Sprint(ev.Text, ev.Progress, err)
 	}
 	entries, _ := a.Store().Read(t.Context(), "s")
 	said["the journal"] = fmt.Sprintf("%s", entries)

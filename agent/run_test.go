@@ -415,7 +415,10 @@ func TestAPanicReachesWhoeverRangesOverTheStream(t *testing.T) {
 			t.Errorf("recovered %v", v)
 		}
 	}()
-	for range a.Stream(t.Context(), agent.Prompt("go")) {
+	for _, err := range a.Stream(t.Context(), agent.Prompt("go")) {
+		if err != nil {
+			t.Errorf("the panic became an error: %v", err)
+		}
 	}
 }
 

@@ -14,15 +14,15 @@ import (
 func (c *chat) showPrompts(ctx context.Context, _ string) error {
 	s := c.rig.servers
 	return printEach(ctx, c.app, s, nil, s.prompts, []string{"PROMPT", "DESCRIPTION"}, func(p promptJSON) []string {
-		usage := "/" + p.Server + ":" + p.Name
+		usage := []string{"/" + p.Server + ":" + p.Name}
 		for _, argument := range p.Arguments {
 			if argument.Required {
-				usage += " " + argument.Name + "="
+				usage = append(usage, argument.Name+"=")
 			} else {
-				usage += " [" + argument.Name + "=]"
+				usage = append(usage, "["+argument.Name+"=]")
 			}
 		}
-		return []string{usage, oneLine(p.Description)}
+		return []string{strings.Join(usage, " "), oneLine(p.Description)}
 	})
 }
 

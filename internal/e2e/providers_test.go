@@ -121,7 +121,10 @@ func TestToolLoopOnEveryProvider(t *testing.T) {
 		r := newRig(t, name, agent.Config{Tools: tools, Approver: yes, Instructions: "Be brief.", Effort: "low"}, restock)
 		var streamed string
 		var res *agent.Result
-		for ev := range r.Stream(t.Context(), agent.Prompt("Restock rope.")) {
+		for ev, err := range r.Stream(t.Context(), agent.Prompt("Restock rope.")) {
+			if err != nil {
+				t.Fatal(err)
+			}
 			if res = ev.Result; ev.Kind == agent.EventText {
 				streamed += ev.Text
 			}
