@@ -56,6 +56,23 @@ func (ms masks) text(s string) string {
 	return s
 }
 
+// error returns err itself unless its text holds a credential.
+func (ms masks) error(err error) error {
+	if text := ms.text(err.Error()); text != validText(err.Error()) {
+		return &maskedError{text, err}
+	}
+	return err
+}
+
+// A maskedError still unwraps, since the type of its cause tells which server or model failed.
+type maskedError struct {
+	text  string
+	cause error
+}
+
+func (e *maskedError) Error() string { return e.text }
+func (e *maskedError) Unwrap() error { return e.cause }
+
 // file returns a copy of f. Binary data is left as it is.
 func (ms masks) file(f *tool.File) *tool.File {
 	masked := &tool.File{Name: ms.text(f.Name), MediaType: ms.text(f.MediaType), Data: f.Data}

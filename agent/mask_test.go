@@ -14,6 +14,8 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
+const leak = "main-key helper-key hosted-token query-value"
+
 type keyedModel struct {
 	*at.Model
 	key string
@@ -21,8 +23,19 @@ type keyedModel struct {
 
 func (m keyedModel) Mask(s string) string { return strings.ReplaceAll(s, m.key, "[redacted]") }
 
+// Generate has the model report a retry and a warning that both quote every credential.
+func (m keyedModel) Generate(ctx context.Context, req *llm.Request) (*llm.Response, error) {
+	if req.OnDelta != nil {
+		req.OnDelta(llm.Delta{Kind: llm.DeltaRetry, Text: leak})
+	}
+	resp, err := m.Model.Generate(ctx, req)
+	if resp != nil {
+		resp.Warnings = []string{leak}
+	}
+	return resp, err
+}
+
 func TestP51OthersCredentialsAreMasked(t *testing.T) {
-	const leak = "main-key helper-key hosted-token query-value"
 	box := newToolbox(spec("get", tool.Approve))
 	box.handle = func(_ context.Context, c *tool.Call) (*tool.Result, error) {
 		if c.Progress(tool.Progress{Message: leak}); c.Answer == nil {
@@ -30,7 +43,8 @@ func TestP51OthersCredentialsAreMasked(t *testing.T) {
 		}
 		return &tool.Result{Content: []tool.Content{{Text: leak}, {File: &tool.File{Name: leak, MediaType: "image/svg+xml", Data: []byte(leak)}}}}, nil
 	}
-	main := at.NewModel(at.Call("srv__get", ""), task("go"), at.Fail(errors.New(leak)))
+	failure := errors.New(leak)
+	main := at.NewModel(at.Call("srv__get", ""), task("go"), at.Fail(failure))
 	helper := at.NewModel(at.Call("srv__get", ""), at.Say("ok"))
 	a := mustNew(t, agent.Config{
 		Model: keyedModel{main, "main-key"}, Tools: sets(box), Approver: approveAll,
@@ -40,7 +54,13 @@ func TestP51OthersCredentialsAreMasked(t *testing.T) {
 
 	said := map[string]string{"the agent": fmt.Sprintf("%+v", a)}
 	for ev, err := range a.Stream(t.Context(), agent.Input{Session: "s", Prompt: "go"}) {
-		said["events"] += fmt.Sprint(ev.Text, ev.Progress, err)
+		said["events"] += fmt.Sprint(ev.Text, ev.Progress)
+		if ev.Kind == agent.EventDone {
+			said["the result"] = fmt.Sprint(err, ev.Result.Err, ev.Result.Warnings)
+			if !errors.Is(err, failure) {
+				t.Errorf("the run ended with %v", err)
+			}
+		}
 	}
 	entries, _ := a.Store().Read(t.Context(), "s")
 	said["the journal"] = fmt.Sprintf("%s", entries)

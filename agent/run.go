@@ -135,7 +135,8 @@ func (r *run) finish(ctx context.Context, err error) (*Result, error) {
 		if ctx.Err() != nil {
 			err = stopped(ctx)
 		}
-		res.Status, end.Text = statusOf(ctx, err), r.masks.text(err.Error())
+		err = r.masks.error(err)
+		res.Status, end.Text = statusOf(ctx, err), validText(err.Error())
 	}
 	end.Status = string(res.Status)
 	if last := r.state.End; r.listed == StatusRunning || last == nil || last.Status != end.Status || last.Text != end.Text {
@@ -176,6 +177,7 @@ func (w *worker) emit(ev Event) {
 // warn reports each warning once in a run.
 func (w *worker) warn(warnings ...string) {
 	for _, text := range warnings {
+		text = w.masks.text(text)
 		w.mu.Lock()
 		fresh := !w.warned[text]
 		if fresh {

@@ -71,7 +71,7 @@ func (w *worker) requestTurn(ctx context.Context, c *catalog) (*llm.Response, er
 		req.Schema = t.Schema
 	}
 	if w.out != nil {
-		req.OnDelta = func(d llm.Delta) { w.emit(Event{Kind: EventKind(d.Kind), Text: d.Text}) }
+		req.OnDelta = w.emitDelta
 	}
 	input := t.Size.Tokens(journal.CautiousDensity) + len(req.Schema)/journal.CautiousDensity
 	want := min(info.MaxOutput, max(info.Window-input, minOutput))
@@ -80,6 +80,13 @@ func (w *worker) requestTurn(ctx context.Context, c *catalog) (*llm.Response, er
 		w.cutOff = errCutByCeiling
 	}
 	return resp, err
+}
+
+func (w *worker) emitDelta(d llm.Delta) {
+	if d.Kind == llm.DeltaRetry { // it quotes an error
+		d.Text = w.masks.text(d.Text)
+	}
+	w.emit(Event{Kind: EventKind(d.Kind), Text: d.Text})
 }
 
 func (w *worker) recordTurn(ctx context.Context, resp *llm.Response) error {
