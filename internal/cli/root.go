@@ -20,6 +20,8 @@ func buildVersion() string {
 	return version
 }
 
+// rootCommand sets none of cobra's templates: with text/template in use, the
+// linker keeps every method, and every start is slower.
 func (a *app) rootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "belay",
@@ -33,7 +35,6 @@ bounded cost and no leaked credentials.`,
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	root.SetVersionTemplate("belay {{.Version}}\n")
 	root.PersistentFlags().BoolVar(&a.verbose, "verbose", false, "log MCP traffic and servers' stderr")
 
 	root.AddCommand(

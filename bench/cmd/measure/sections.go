@@ -92,7 +92,7 @@ func (r *rig) cli(t *table) {
 
 	server := append(r.node("node_modules/@modelcontextprotocol/server-filesystem/dist/index.js"), r.scratch)
 	config := r.file(object{"imports": []string{}, "mcpServers": object{"fs": object{"command": server[0], "args": server[1:]}}})
-	s = r.compare(3*r.rounds,
+	s = r.compare(10*r.rounds, // Node's own start varies by more than the margin
 		trial{args: []string{r.bin("belay"), "call", "fs__list_allowed_directories", "--config", config}, prints: r.scratch},
 		trial{args: append([]string{r.bin("handshake")}, server...), prints: r.scratch},
 		trial{args: append(r.node("node_modules/.bin/mcporter"), "--config", config, "call", "fs.list_allowed_directories"), prints: r.scratch})
