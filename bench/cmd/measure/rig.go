@@ -92,6 +92,9 @@ func (r *rig) run(t trial) sample {
 	if err != nil || !strings.Contains(stdout.String(), t.prints) {
 		log.Fatalf("%q: %v\n%.2000s\n%.2000s", t.args, err, &stdout, &stderr)
 	}
+	if s.wall > 10_000 { // so that a slow peer does not look like a hang
+		log.Printf("%s took %.0f s", filepath.Base(t.args[0]), s.wall/1000)
+	}
 	s.cpu = ms(cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime())
 	s.peakMiB = float64(cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss) / 1024
 	s.printed, _ = strconv.ParseFloat(strings.TrimSpace(stdout.String()), 64)
