@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -46,6 +47,14 @@ func runChild(mode string) {
 		}
 	case "dies-on-discover":
 		onDiscover(func(*request) { os.Exit(1) })
+	case "dies-late-of-discover": // it answers initialize first
+		var probed atomic.Bool
+		f.on = func(r *request) bool {
+			if r.Method == "tools/list" && probed.Load() {
+				os.Exit(1)
+			}
+			return r.Method == "server/discover" && !probed.Swap(true) || scripted(r)
+		}
 	case "refuses-discover":
 		onDiscover(func(r *request) { r.fail(-32602, "invalid request parameters") })
 	case "ignores-discover":

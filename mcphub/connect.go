@@ -29,16 +29,8 @@ func (m *member) connect(ctx context.Context) (*session.Session, *listing, error
 	ctx, timer := clock.Start(ctx, clock.Limits{Name: "connect", Total: m.ConnectTimeout})
 	defer timer.Stop()
 
-	s, err := session.Connect(ctx, cfg)
+	s, found, err := m.open(ctx, cfg)
 	if err != nil {
-		m.mu.Lock()
-		m.details.Revision = "" // the server may have been replaced, so the next attempt assumes nothing
-		m.mu.Unlock()
-		return nil, nil, err
-	}
-	found, err := m.list(ctx, s)
-	if err != nil {
-		s.Retire()
 		return nil, nil, err
 	}
 	m.mu.Lock()
@@ -52,6 +44,27 @@ func (m *member) connect(ctx context.Context) (*session.Session, *listing, error
 		Instructions:   found.Instructions,
 	}
 	return s, found, nil
+}
+
+func (m *member) open(ctx context.Context, cfg *session.Config) (*session.Session, *listing, error) {
+	s, err := session.Connect(ctx, cfg)
+	if err != nil {
+		m.mu.Lock()
+		m.details.Revision = "" // the server may have been replaced, so the next attempt assumes nothing
+		m.mu.Unlock()
+		return nil, nil, err
+	}
+	found, err := m.list(ctx, s)
+	if err == nil {
+		return s, found, nil
+	}
+	if s.MayHaveDiedOfProbe() && cfg.LastRevision == "" && ctx.Err() == nil {
+		again := *cfg
+		again.LastRevision = s.Revision
+		return m.open(ctx, &again)
+	}
+	s.Retire()
+	return nil, nil, err
 }
 
 func (m *member) sessionConfig() (*session.Config, error) {

@@ -160,7 +160,7 @@ func (f *fake) serveStdio(write func(message string)) {
 			defer writing.Unlock()
 			write(message)
 		}}
-		if _ = json.Unmarshal(lines.Bytes(), r); r.ID == nil {
+		if _ = json.Unmarshal(lines.Bytes(), r); r.ID == nil || r.Method == "server/discover" {
 			f.handle(r)
 		} else {
 			go f.handle(r)

@@ -84,7 +84,7 @@ func TestP30FindingTheCommand(t *testing.T) {
 
 func TestP32OlderServersMeetDiscover(t *testing.T) {
 	t.Parallel()
-	for mode, starts := range map[string]int{"dies-on-discover": 2, "refuses-discover": 1, "ignores-discover": 1} {
+	for mode, starts := range map[string]int{"dies-on-discover": 2, "dies-late-of-discover": 2, "refuses-discover": 1, "ignores-discover": 1} {
 		t.Run(mode, func(t *testing.T) {
 			t.Parallel()
 			s, notes := noted(t, mode)

@@ -120,6 +120,7 @@ func (h *handshake) open(ctx context.Context, cfg *Config) (*Session, error) {
 		s.end(err)
 		return nil, err
 	}
+	s.probeTimedOut = h.probeTimedOut
 	s.greeted()
 	return s, nil
 }

@@ -56,7 +56,8 @@ type Session struct {
 	Instructions     string
 	AnnouncesChanges bool // of its tools
 
-	takesTasks bool // as revision 2025-11-25 has them
+	takesTasks    bool // as revision 2025-11-25 has them
+	probeTimedOut bool
 
 	cfg    *Config
 	conn   mcp.Connection
@@ -95,6 +96,10 @@ func (s *Session) Usable() bool {
 	defer s.mu.Unlock()
 	return !s.retired && s.ctx.Err() == nil
 }
+
+// MayHaveDiedOfProbe reports whether the session has ended with server/discover
+// unanswered. A slow server can answer initialize first, and only then crash.
+func (s *Session) MayHaveDiedOfProbe() bool { return s.probeTimedOut && s.ctx.Err() != nil }
 
 // Ended waits for the session to end, and returns why it did.
 func (s *Session) Ended() error {
