@@ -155,6 +155,12 @@ func (r *rig) scale(t *table) {
 		t.target(c.what+", CPU", s[0].cpu, s[1].cpu, "ms", 10)
 		t.target(c.what+", peak memory", s[0].peakMiB, s[1].peakMiB, "MiB", 10)
 	}
+
+	floor := func(runs int) trial {
+		return r.job(workload.New(r.https, runs, 10, resultSize, r.tools), []string{r.bin("floor")})
+	}
+	s := r.compare(r.rounds, floor(2000), floor(200))
+	t.figure("The floor's 2,000 runs at once to 200, CPU", "%s against %s ms, or %.2f times", short(s[0].cpu), short(s[1].cpu), s[0].cpu/s[1].cpu)
 }
 
 func (r *rig) tokens(t *table) {
