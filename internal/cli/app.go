@@ -45,9 +45,9 @@ func Main() int {
 	out := &output{file: os.Stdout, failed: cancel}
 	a := &app{term: term.New(os.Stdin, out.writer(), os.Stderr), stdin: os.Stdin}
 	a.atExit(a.closeTerminal)
-	defer a.watchSignals(cancel)()
 
-	err := a.execute(ctx, os.Args[1:])
+	// Help and the version have nothing to clean up, so they skip this cost.
+	err := a.execute(ctx, os.Args[1:], func() { a.watchSignals(cancel) })
 	a.cleanUp()
 	if werr := out.writeError(); werr != nil {
 		err = werr

@@ -56,9 +56,9 @@ bounded cost and no leaked credentials.`,
 	return root
 }
 
-// execute runs one command. What cobra refuses before the command's own code
-// starts is a usage error.
-func (a *app) execute(ctx context.Context, args []string) error {
+// execute runs one command, and calls onStart just before the command's own
+// code. What cobra refuses until then is a usage error.
+func (a *app) execute(ctx context.Context, args []string, onStart func()) error {
 	root := a.rootCommand()
 	root.SetArgs(args)
 	root.SetIn(a.stdin)
@@ -68,7 +68,9 @@ func (a *app) execute(ctx context.Context, args []string) error {
 	started := false
 	root.PersistentPreRunE = func(cmd *cobra.Command, _ []string) error {
 		err := errors.Join(cmd.ValidateRequiredFlags(), cmd.ValidateFlagGroups())
-		started = err == nil
+		if started = err == nil; started {
+			onStart()
+		}
 		return err
 	}
 	cmd, err := root.ExecuteContextC(ctx)

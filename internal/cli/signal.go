@@ -10,7 +10,7 @@ import (
 // watchSignals cancels the command at the first signal. At the second it stops
 // waiting for the command, but still cleans up: child servers have process
 // groups of their own, and would outlive a plain exit.
-func (a *app) watchSignals(cancel context.CancelFunc) (stop func()) {
+func (a *app) watchSignals(cancel context.CancelFunc) {
 	// Being notified makes a write to a closed stdout fail instead of ending the
 	// process. Ignoring the signal would too, but children would inherit that.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
@@ -21,26 +21,20 @@ func (a *app) watchSignals(cancel context.CancelFunc) (stop func()) {
 			signal.Notify(signals, sig)
 		}
 	}
-	done := make(chan struct{})
 	go func() {
-		for cancelled := false; ; {
-			select {
-			case <-done:
-				return
-			case sig := <-signals:
-				if sig == os.Interrupt && a.divertInterrupt() {
-					continue
-				}
-				if cancelled {
-					a.cleanUp()
-					os.Exit(exitInterrupted)
-				}
-				cancelled = true
-				cancel()
+		cancelled := false
+		for sig := range signals {
+			if sig == os.Interrupt && a.divertInterrupt() {
+				continue
 			}
+			if cancelled {
+				a.cleanUp()
+				os.Exit(exitInterrupted)
+			}
+			cancelled = true
+			cancel()
 		}
 	}()
-	return func() { close(done) }
 }
 
 // interruptible returns a context that the next Ctrl-C cancels, leaving the

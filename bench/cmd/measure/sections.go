@@ -44,15 +44,19 @@ func (r *rig) loop(t *table) {
 	}
 
 	cpu, peak := make([][]float64, 3), make([][]float64, 3)
-	for i, size := range [][2]int{{1, 50}, {1, 500}, {200, 10}} {
-		job := workload.New(r.https, size[0], size[1], resultSize, r.tools)
+	for i, w := range []struct{ runs, turns, rounds int }{
+		{1, 50, 5 * r.rounds}, // so short that one run varies by more than the margin
+		{1, 500, r.rounds},
+		{200, 10, r.rounds},
+	} {
+		job := workload.New(r.https, w.runs, w.turns, resultSize, r.tools)
 		trials := make([]trial, len(contenders))
 		for j, c := range contenders {
 			if trials[j] = r.job(job, c.program, c.model...); j >= ours {
 				trials[j].expect.Tools = len(r.tools)
 			}
 		}
-		for _, s := range r.compare(r.rounds, trials...) {
+		for _, s := range r.compare(w.rounds, trials...) {
 			cpu[i], peak[i] = append(cpu[i], s.cpu/float64(job.Runs*job.Turns)), append(peak[i], s.peakMiB)
 		}
 	}
