@@ -67,11 +67,7 @@ func (l *lease) PutBlob(ctx context.Context, key string, data []byte) error {
 }
 
 func (l *lease) Blob(ctx context.Context, key string) ([]byte, error) {
-	data, err := l.journal.Blob(ctx, key)
-	if errors.Is(err, ErrNotFound) {
-		return nil, ledger.ErrNoBlob
-	}
-	return data, err
+	return l.journal.Blob(ctx, key)
 }
 
 // watch returns a context that ends if the lease is lost.

@@ -5,13 +5,14 @@ import (
 	"errors"
 	"time"
 
+	"github.com/belay-go/belay/internal/ledger"
 	"github.com/belay-go/belay/llm"
 )
 
 // The errors of a [Store].
 var (
 	ErrBusy      = errors.New("the session is in use by another run")
-	ErrNotFound  = errors.New("not found")
+	ErrNotFound  = ledger.ErrNotFound
 	ErrLeaseLost = errors.New("the session's lease was lost")
 )
 

@@ -46,21 +46,17 @@ func Approvals(ctx context.Context, store agent.Store) ([]Approval, error) {
 }
 
 func approvalsOf(ctx context.Context, store agent.Store, id string) ([]Approval, error) {
-	state, err := archive.Read(ctx, store, id)
-	if err != nil || calls.Expired(state) {
-		return nil, err
-	}
 	session, err := agent.Load(ctx, store, id)
-	if err != nil {
+	if err != nil || session.Client && calls.Expired(session.Updated) {
 		return nil, err
 	}
 	var approvals []Approval
 	for _, item := range session.Pending {
-		if state.Client && item.Kind != tool.PauseApproval {
+		if session.Client && item.Kind != tool.PauseApproval {
 			continue // the client answers it
 		}
 		item.ID = id + ":" + item.ID
-		approvals = append(approvals, Approval{Pending: item, Session: id, Owner: session.Owner, Time: session.Updated, Client: state.Client})
+		approvals = append(approvals, Approval{Pending: item, Session: id, Owner: session.Owner, Time: session.Updated, Client: session.Client})
 	}
 	return approvals, nil
 }
@@ -80,7 +76,7 @@ func Decide(ctx context.Context, store agent.Store, d agent.Decision) error {
 		if err != nil {
 			return agent.SessionInfo{}, err
 		}
-		if calls.Expired(state) {
+		if state.Client && calls.Expired(time.UnixMilli(state.Updated)) {
 			return agent.SessionInfo{}, ErrExpired
 		}
 		return agent.Submit(ctx, store, agent.Input{Session: session, Owner: state.Owner, Decisions: []agent.Decision{d}})

@@ -56,7 +56,7 @@ func (x *exchange) callTool(params *mcp.CallToolParamsRaw) (mcp.Result, error) {
 
 // offerFor returns the offer once it has the called tool, or no server that is still starting could.
 func (x *exchange) offerFor(params *mcp.CallToolParamsRaw) (*offer.Offer, error) {
-	o, err := x.user.offer(x.ctx, offer.Patience{Wait: time.Nanosecond, OrAtOnce: true})
+	o, err := x.user.offer(x.ctx, noPatience)
 	if err != nil {
 		return nil, err
 	}

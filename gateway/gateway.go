@@ -76,7 +76,7 @@ func (g *Gateway) Check(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	_, err = u.offer(ctx, offer.Patience{})
+	_, err = u.offer(ctx, offer.Patience{Unlimited: true})
 	return err
 }
 

@@ -21,8 +21,9 @@ import (
 
 var (
 	// A server that has not started by then joins later, and clients are told of the change.
-	greetingPatience = offer.Patience{Wait: 2 * time.Second, OrAtOnce: true}
+	greetingPatience = offer.Patience{Wait: 2 * time.Second, EvenEmpty: true}
 	listPatience     = offer.Patience{Wait: 8 * time.Second}
+	noPatience       = offer.Patience{EvenEmpty: true}
 )
 
 var emptyList = new(tool.List)

@@ -3,13 +3,13 @@
 package tool
 
 import (
-	"bytes"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
 	"fmt"
 
+	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/secret"
 )
 
@@ -111,7 +111,7 @@ func (s *Spec) Fingerprint() string {
 	h := sha256.New()
 	fmt.Fprintf(h, "%q %t", s.Description, s.ReadOnly)
 	for _, raw := range []json.RawMessage{s.InputSchema, s.OutputSchema, s.Annotations} {
-		fmt.Fprintf(h, "\n%s", canonical(raw))
+		fmt.Fprintf(h, "\n%s", stored.Canonical(raw))
 	}
 	return hex.EncodeToString(h.Sum(nil)[:16])
 }
@@ -149,15 +149,4 @@ func (m Mode) Stricter(other Mode) Mode {
 		return Deny
 	}
 	return Ask
-}
-
-func canonical(raw json.RawMessage) []byte {
-	dec := json.NewDecoder(bytes.NewReader(raw))
-	dec.UseNumber()
-	var value any
-	if dec.Decode(&value) != nil {
-		return raw
-	}
-	sorted, _ := json.Marshal(value) // what was decoded always marshals
-	return sorted
 }

@@ -11,6 +11,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/internal/blob"
@@ -37,6 +38,21 @@ func Read(ctx context.Context, store agent.Store, id string) (*journal.State, er
 		return nil, fmt.Errorf("session %q: %w", id, err)
 	}
 	return state, nil
+}
+
+// Info returns what a store lists of a session in that state.
+func Info(id string, state *journal.State, status agent.Status) agent.SessionInfo {
+	return agent.SessionInfo{
+		ID:      id,
+		Owner:   state.Owner,
+		Status:  status,
+		Title:   state.Title(),
+		Model:   state.Model,
+		Cost:    state.Cost,
+		Entries: state.Len,
+		Created: time.UnixMilli(state.Created).UTC(),
+		Updated: time.UnixMilli(state.Updated).UTC(),
+	}
 }
 
 // Matches returns the session with this id or, if there is none, those whose ids start with it.

@@ -123,17 +123,7 @@ func (c *sessionCopy) info(id string) agent.SessionInfo {
 	if c.state.End != nil {
 		status = agent.Status(c.state.End.Status)
 	}
-	return agent.SessionInfo{
-		ID:      id,
-		Owner:   c.state.Owner,
-		Status:  status,
-		Title:   c.state.Title(),
-		Model:   c.state.Model,
-		Cost:    c.state.Cost,
-		Entries: c.state.Len,
-		Created: time.UnixMilli(c.state.Created).UTC(),
-		Updated: time.UnixMilli(c.state.Updated).UTC(),
-	}
+	return Info(id, c.state, status)
 }
 
 // copyBlobs copies what was cut from the calls' results: the text under a

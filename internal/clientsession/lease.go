@@ -10,6 +10,7 @@ import (
 	"github.com/cenkalti/backoff/v5"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/archive"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/ledger"
 )
@@ -30,16 +31,7 @@ func (l *lease) Append(ctx context.Context, state *journal.State, entries [][]by
 	if l.journal == nil {
 		return ledger.ErrClosed
 	}
-	info := agent.SessionInfo{
-		ID:      l.id,
-		Owner:   state.Owner,
-		Status:  statusOf(state),
-		Title:   state.Prompt,
-		Cost:    state.Cost,
-		Entries: state.Len,
-		Created: time.UnixMilli(state.Created).UTC(),
-		Updated: time.UnixMilli(state.Updated).UTC(),
-	}
+	info := archive.Info(l.id, state, statusOf(state))
 	if err := l.journal.Append(ctx, info, entries...); err != nil {
 		return err
 	}
@@ -68,15 +60,8 @@ func (l *lease) PutBlob(ctx context.Context, key string, data []byte) error {
 	return l.journal.PutBlob(ctx, key, data)
 }
 
+// Blob also finds those of the owner's other sessions.
 func (l *lease) Blob(ctx context.Context, key string) ([]byte, error) {
-	data, err := l.blob(ctx, key)
-	if errors.Is(err, agent.ErrNotFound) {
-		return nil, ledger.ErrNoBlob
-	}
-	return data, err
-}
-
-func (l *lease) blob(ctx context.Context, key string) ([]byte, error) {
 	id, _, prefixed := strings.Cut(key, ":")
 	if id == l.id || !prefixed {
 		return l.journal.Blob(ctx, key)

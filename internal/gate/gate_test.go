@@ -34,7 +34,7 @@ func (w *world) Append(_ context.Context, _ *journal.State, entries [][]byte) er
 	return nil
 }
 func (*world) PutBlob(context.Context, string, []byte) error { return errors.ErrUnsupported }
-func (*world) Blob(context.Context, string) ([]byte, error)  { return nil, ledger.ErrNoBlob }
+func (*world) Blob(context.Context, string) ([]byte, error)  { return nil, ledger.ErrNotFound }
 
 type silent struct{}
 

@@ -41,7 +41,7 @@ func readTruncated(ctx context.Context, in readInput) (*tool.Result, error) {
 	} else {
 		content.Text, err = readText(ctx, a.gate.cfg.Ledger, in, a.offer.Cap)
 	}
-	if errors.Is(err, ledger.ErrNoBlob) {
+	if errors.Is(err, ledger.ErrNotFound) {
 		return nil, errors.New("nothing was cut under that id; use the one from the note at the cut")
 	}
 	if err != nil {

@@ -18,8 +18,9 @@ const storeTimeout = 30 * time.Second
 // ErrClosed refuses the writes of a tool that outlives its run.
 var ErrClosed = errors.New("the run has ended")
 
-// ErrNoBlob is a [Store]'s error for a key that it does not have.
-var ErrNoBlob = errors.New("no such blob")
+// ErrNotFound is a [Store]'s error for a blob that it does not have. It is
+// agent.ErrNotFound too, so that a journal's blobs need no adapter.
+var ErrNotFound = errors.New("not found")
 
 // A Store is one session's storage, under lease.
 type Store interface {

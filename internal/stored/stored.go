@@ -30,6 +30,19 @@ func Compact(data json.RawMessage) json.RawMessage {
 	return buf.Bytes()
 }
 
+// Canonical returns data in a form that key order and spacing do not change, or
+// data itself if it is not JSON. Stored hashes rest on this form.
+func Canonical(data json.RawMessage) json.RawMessage {
+	decoder := json.NewDecoder(bytes.NewReader(data))
+	decoder.UseNumber()
+	var value any
+	if decoder.Decode(&value) != nil {
+		return data
+	}
+	sorted, _ := json.Marshal(value) // what was decoded always marshals
+	return sorted
+}
+
 // CheckJSON refuses a value that a journal could not store and give back. Nil is no value.
 func CheckJSON(data json.RawMessage) error {
 	if err := schema.CheckDepth(data, schema.DefaultMaxDepth); err != nil {

@@ -1,6 +1,7 @@
 package workspace
 
 import (
+	"context"
 	"encoding/json"
 	"path"
 	"path/filepath"
@@ -55,9 +56,25 @@ const (
 	OnAskReject = "reject"
 )
 
-// ApprovingFlag returns the flag that approves item, or "" if none does. Rules
+// Decide settles item as --yes says, or else by ask. That is nil with nobody to
+// ask, and then --on-ask decides. A decision with no Action leaves item waiting.
+func (s Settings) Decide(ctx context.Context, item agent.Pending, ask agent.Approver) (agent.Decision, error) {
+	flag := s.approvingFlag(item)
+	switch {
+	case flag != "":
+		// A flag's yes lapses with this run, so that a resume can go without the flag.
+		return agent.Decision{Action: agent.Approve, By: flag, ThisRun: true}, nil
+	case ask != nil:
+		return ask(ctx, item)
+	case s.OnAsk == OnAskReject:
+		return agent.Decision{Action: agent.Reject, By: "--on-ask", Text: "nobody is there to ask, so go on without it"}, nil
+	}
+	return agent.Decision{}, nil
+}
+
+// approvingFlag returns the flag that approves item, or "" if none does. Rules
 // do not see a provider's calls, so for those --allow is a glob over names.
-func (s Settings) ApprovingFlag(item agent.Pending) string {
+func (s Settings) approvingFlag(item agent.Pending) string {
 	matches := func(glob string) bool {
 		ok, _ := path.Match(glob, item.Name) // a rule with conditions matches no name
 		return ok

@@ -177,10 +177,7 @@ func (b *Builder) checkPolicy(tools *toolset.Set, lists []*tool.List) error {
 }
 
 func (c *Catalog) addList(list *tool.List) {
-	for _, server := range slices.Sorted(maps.Keys(list.Instructions)) {
-		advice := fmt.Sprintf("The MCP server %q gives this advice on using its tools:\n%s", server, list.Instructions[server])
-		c.Instructions = stored.Paragraphs(c.Instructions, advice)
-	}
+	c.Instructions = stored.Paragraphs(c.Instructions, toolset.Instructions(list))
 	c.Warnings = append(c.Warnings, list.Warnings...)
 	c.Provisional = c.Provisional || list.Confirm != nil
 }

@@ -1,12 +1,10 @@
 package calls
 
 import (
-	"bytes"
 	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -17,6 +15,7 @@ import (
 	"github.com/belay-go/belay/internal/clientsession"
 	"github.com/belay-go/belay/internal/gate"
 	"github.com/belay-go/belay/internal/journal"
+	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/tool"
 )
 
@@ -50,7 +49,8 @@ func (c *Client) Hold(ctx context.Context, call *Call) (*Held, error) {
 	owner := c.cfg.Owner
 	binding := call.Tool.Binding
 	h := &Held{client: c, call: call}
-	h.prefix = IDPrefix + digest(owner, call.Identity, binding.Server, binding.Tool, canonical(call.Arguments())) + "-"
+	arguments := string(stored.Canonical(call.Arguments()))
+	h.prefix = IDPrefix + digest(owner, call.Identity, binding.Server, binding.Tool, arguments) + "-"
 	for _, status := range Unfinished {
 		listed, err := c.cfg.Store.List(ctx, agent.Filter{Owner: owner, AllOwners: owner == "", Status: status})
 		if err != nil {
@@ -68,16 +68,6 @@ func (c *Client) Hold(ctx context.Context, call *Call) (*Held, error) {
 func digest(parts ...string) string {
 	sum := sha256.Sum256(fmt.Appendf(nil, "%q", parts))
 	return hex.EncodeToString(sum[:8])
-}
-
-// canonical returns arguments in a form that key order and spacing do not change.
-func canonical(arguments json.RawMessage) string {
-	decoder := json.NewDecoder(bytes.NewReader(arguments))
-	decoder.UseNumber()
-	var value any
-	_ = decoder.Decode(&value) // the gate has admitted them
-	sorted, _ := json.Marshal(value)
-	return string(sorted)
 }
 
 // Session returns the id of the call's session, or "" if it has none yet.
@@ -176,15 +166,13 @@ func (h *Held) create(ctx context.Context) (*clientsession.Session, *journal.Cal
 	return s, call, nil
 }
 
-// Expired reports whether state is that of a client's session whose calls may no longer run.
-func Expired(state *journal.State) bool {
-	return state.Client && time.Since(time.UnixMilli(state.Updated)) >= ApprovalTTL
-}
+// Expired reports whether the calls of a client's session, last written to at updated, may no longer run.
+func Expired(updated time.Time) bool { return time.Since(updated) >= ApprovalTTL }
 
 // expire gives up the calls of a session that has expired.
 func expire(ctx context.Context, s *clientsession.Session) error {
 	return s.Ledger.Update(ctx, func(state *journal.State) ([]*journal.Entry, error) {
-		if !Expired(state) {
+		if !Expired(time.UnixMilli(state.Updated)) {
 			return nil, nil
 		}
 		var entries []*journal.Entry

@@ -36,14 +36,15 @@ func NewLister(set tool.Set, fixed bool) *Lister {
 
 // A Patience is how long after its start a set is waited for.
 type Patience struct {
-	Wait     time.Duration // zero waits for every server
-	OrAtOnce bool          // take even an empty list then
+	Wait      time.Duration // then what is known so far will do
+	EvenEmpty bool          // even if that is no tool at all
+	Unlimited bool          // every server is waited for
 }
 
 // List returns what the set offers. life bounds the start of its servers.
 func (l *Lister) List(ctx, life context.Context, p Patience) (*tool.List, error) {
 	partial, ok := l.Set.(storer)
-	if !ok || p.Wait == 0 {
+	if !ok || p.Unlimited {
 		return l.Set.List(ctx)
 	}
 	l.once.Do(func() {
@@ -60,7 +61,7 @@ func (l *Lister) List(ctx, life context.Context, p Patience) (*tool.List, error)
 			return l.Set.List(ctx)
 		}
 		list := partial.Stored(ctx)
-		if len(list.Tools) > 0 || p.OrAtOnce || ctx.Err() != nil {
+		if len(list.Tools) > 0 || p.EvenEmpty || ctx.Err() != nil {
 			return list, ctx.Err()
 		}
 	}

@@ -3,7 +3,6 @@ package offer
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -104,10 +103,7 @@ func (o *Offer) add(listed Listed, tools []*toolset.Tool) {
 	list := listed.List
 	o.Lists = append(o.Lists, list)
 	o.Warnings = append(o.Warnings, list.Warnings...)
-	for _, server := range slices.Sorted(maps.Keys(list.Instructions)) {
-		advice := fmt.Sprintf("The MCP server %q gives this advice on using its tools:\n%s", server, list.Instructions[server])
-		o.Instructions = stored.Paragraphs(o.Instructions, advice)
-	}
+	o.Instructions = stored.Paragraphs(o.Instructions, toolset.Instructions(list))
 	for _, server := range listed.Servers {
 		o.Servers = append(o.Servers, &Server{Server: server, Relay: listed.Relay})
 	}

@@ -8,22 +8,14 @@ import (
 	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/internal/cli/cmdutil"
 	"github.com/belay-go/belay/internal/cli/term/view"
-	"github.com/belay-go/belay/internal/workspace"
 	"github.com/belay-go/belay/mcphub"
 )
 
-// approve applies --yes, and otherwise asks. With nobody to ask, --on-ask decides.
 func (r *Runner) approve(ctx context.Context, item agent.Pending) (agent.Decision, error) {
-	switch flag := r.Settings.ApprovingFlag(item); {
-	case flag != "":
-		// A flag's yes lapses with this run, so that a resume can go without the flag.
-		return agent.Decision{Action: agent.Approve, By: flag, ThisRun: true}, nil
-	case r.factory.Term.Interactive():
-		return r.View.Approve(ctx, item)
-	case r.Settings.OnAsk == workspace.OnAskReject:
-		return agent.Decision{Action: agent.Reject, By: "--on-ask", Text: "nobody is there to ask, so go on without it"}, nil
+	if r.factory.Term.Interactive() {
+		return r.Settings.Decide(ctx, item, r.View.Approve)
 	}
-	return agent.Decision{}, nil
+	return r.Settings.Decide(ctx, item, nil)
 }
 
 func (r *Runner) offer(ctx context.Context, item agent.Pending) view.Offer {

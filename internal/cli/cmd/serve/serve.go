@@ -157,19 +157,10 @@ func newGateway(ctx context.Context, f *cmdutil.Factory, opts *options, server *
 	cfg.ReadChars = s.ReadChars
 	cfg.Secrets = f.Secrets
 	cfg.Logger = slog.New(warnings{f})
-	if s.Yes || s.OnAsk == workspace.OnAskReject {
-		cfg.Approver = approver(s.Yes)
+	cfg.Approver = func(ctx context.Context, item agent.Pending) (agent.Decision, error) {
+		return s.Decide(ctx, item, nil)
 	}
 	return gateway.New(cfg)
-}
-
-func approver(yes bool) agent.Approver {
-	return func(context.Context, agent.Pending) (agent.Decision, error) {
-		if yes {
-			return agent.Decision{Action: agent.Approve, By: "--yes"}, nil
-		}
-		return agent.Decision{Action: agent.Reject, By: "--on-ask", Text: "nobody is there to ask, so go on without it"}, nil
-	}
 }
 
 // nestedVariable tells a gateway that another one has started it.
