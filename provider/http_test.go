@@ -71,10 +71,12 @@ func TestModelRequestsUseTheProxy(t *testing.T) {
 	const child = "BELAY_TEST_PROXY_CHILD"
 	if os.Getenv(child) != "" {
 		var dialed []string
-		host.SharedTransport().DialContext = func(_ context.Context, _, address string) (net.Conn, error) {
+		dial := func(_ context.Context, _, address string) (net.Conn, error) {
 			dialed = append(dialed, address)
 			return nil, errors.New("not dialed")
 		}
+		host.SharedTransports().HTTP1.DialContext = dial
+		host.SharedTransports().General.DialContext = dial
 		for _, name := range []string{"model.example.test", "direct.example.test"} {
 			_, _ = openaiAPI.at(t, "https://"+name, once).Generate(t.Context(), hello())
 		}

@@ -36,7 +36,7 @@ func (e *Endpoint) Fetch(ctx context.Context, path string, request, reply any) e
 		return err
 	}
 	req.Header = e.Header.Clone()
-	res, err := e.client.Do(req)
+	res, err := e.clients.general.Do(req)
 	if err != nil {
 		return e.connectionFailure(err)
 	}

@@ -5,12 +5,10 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"net"
 	"net/http"
 	"net/url"
 	"os"
 	"strings"
-	"sync"
 	"time"
 	"unicode"
 
@@ -55,26 +53,10 @@ type Endpoint struct {
 	// model's maker lists. Zero means that the two are not related.
 	PriceFactor float64
 
-	client        http.Client
-	first         *firstConnection
+	clients       *clients
 	maxReplyBytes int
 	idleTimeout   time.Duration
 }
-
-// SharedTransport returns the transport of every endpoint that was given no
-// client. Many runs share a host, and net/http's default would keep only two of
-// their connections.
-var SharedTransport = sync.OnceValue(func() *http.Transport {
-	return &http.Transport{
-		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
-		ForceAttemptHTTP2:   true,
-		TLSHandshakeTimeout: 30 * time.Second,
-		MaxIdleConnsPerHost: 2048,
-		IdleConnTimeout:     90 * time.Second,
-		HTTP2:               &http.HTTP2Config{SendPingTimeout: time.Minute},
-	}
-})
 
 // NewEndpoint returns the endpoint of a model on h, and sends nothing.
 func (h *Host) NewEndpoint(s *Settings) (*Endpoint, error) {
@@ -82,8 +64,7 @@ func (h *Host) NewEndpoint(s *Settings) (*Endpoint, error) {
 		Model:         s.Model,
 		Header:        http.Header{"Content-Type": {"application/json"}, "User-Agent": {"belay"}},
 		Secrets:       &secret.Masker{},
-		client:        sameOriginClient(s.Client),
-		first:         newFirstConnection(maxConnectWait),
+		clients:       newClients(s.Client),
 		maxReplyBytes: s.MaxReplyBytes,
 		idleTimeout:   s.IdleTimeout,
 	}
@@ -115,25 +96,6 @@ func (h *Host) NewEndpoint(s *Settings) (*Endpoint, error) {
 		e.HostedFormat = e.Format
 	}
 	return e, nil
-}
-
-// sameOriginClient returns a copy of given that refuses a redirect to another origin.
-func sameOriginClient(given *http.Client) http.Client {
-	if given == nil {
-		given = &http.Client{Transport: SharedTransport()}
-	}
-	client := *given
-	checkRedirect := given.CheckRedirect
-	client.CheckRedirect = func(req *http.Request, via []*http.Request) error {
-		if err := httpx.SameOrigin(req, via); err != nil {
-			return err
-		}
-		if checkRedirect != nil {
-			return checkRedirect(req, via)
-		}
-		return nil
-	}
-	return client
 }
 
 func (h *Host) setBase(e *Endpoint, rawURL string) error {

@@ -33,17 +33,14 @@ const (
 // Post makes one attempt at a request, and fills reply. Its error is a
 // [*failure.Error], or that of ctx.
 func (e *Endpoint) Post(ctx context.Context, r *wire.Request, body wire.Body, reply *wire.Reply) error {
-	if e.Base.Scheme == "https" { // plain HTTP has no HTTP/2, so no connection to share
-		var done func()
-		ctx, done = e.first.await(ctx)
-		defer done()
-	}
+	ctx, client, release := e.clients.acquire(ctx, e.Base.Scheme)
+	defer release()
 	attempt, cancel := context.WithCancel(ctx)
 	defer cancel()
 	idle := time.AfterFunc(e.idleTimeout, cancel)
 	defer idle.Stop()
 
-	err := e.exchange(attempt, r, body, reply, idle)
+	err := e.exchange(attempt, client, r, body, reply, idle)
 	_, classified := errors.AsType[*failure.Error](err)
 	switch {
 	case err == nil:
@@ -62,14 +59,14 @@ func stalled(message string) error {
 	return &failure.Error{Kind: llm.ErrUnavailable, Message: message, Transient: true}
 }
 
-func (e *Endpoint) exchange(ctx context.Context, r *wire.Request, body wire.Body, reply *wire.Reply, idle *time.Timer) error {
+func (e *Endpoint) exchange(ctx context.Context, client *http.Client, r *wire.Request, body wire.Body, reply *wire.Reply, idle *time.Timer) error {
 	req, err := e.newRequest(ctx, r, body)
 	if err != nil {
 		return err
 	}
 	sent := &bodyReader{pieces: net.Buffers(slices.Clone(body))}
 	req.Body = io.NopCloser(sent)
-	res, err := e.client.Do(req)
+	res, err := client.Do(req)
 	if err != nil {
 		reply.Accepted = sent.finished.Load() && !errors.Is(err, httpx.ErrRedirect)
 		return err
