@@ -1,5 +1,18 @@
 // Package deep equips an agent for long tasks. [New] returns everything as one
 // middleware, and each part also works alone.
+//
+// # Files
+//
+// A path is relative, and at most 1,024 bytes. An edit keeps a byte order mark and
+// CRLF line ends. Writes of one turn take effect in their order, and edits by
+// parallel sub-agents do not lose one another. That does not hold against other
+// programs, or between two [Folder] values for one folder.
+//
+// In a session, each write stores the whole file in the journal again. In a folder,
+// it renames a new file into place and keeps the permissions, but not the owner or
+// hard links. Read-only files and symbolic links are never written. A link to a
+// dot-file or into a dot-folder is refused, so that an approval always shows the
+// real name.
 package deep
 
 import (

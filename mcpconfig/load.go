@@ -1,10 +1,3 @@
-// Package mcpconfig turns config files, belay's own and other applications',
-// into servers and models. Variables stay references until a server or a model
-// is resolved, so one that is not set fails nothing else.
-//
-// Most programs need only [Load], [Config.ServersAndPolicy] and [Config.ResolveModel].
-// [Loader.Import], [AddServers], [RemoveServer], [AddRules] and [RemoveRule] are for
-// those that edit the user's file.
 package mcpconfig
 
 import (

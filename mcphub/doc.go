@@ -57,4 +57,37 @@
 // the group, which waits on a pipe from it, kills the group. On Windows the group
 // is a job object, and .cmd scripts such as npx run through cmd.exe with their
 // arguments quoted.
+//
+// # Connections
+//
+// A URL falls back to SSE if the handshake gets 400, 404 or 405. Redirects are
+// followed within the origin only. Cookies, such as a load balancer's, are kept for
+// one connection, unless the HTTP client has a jar of its own. A message past
+// [Limits] ends an SSE connection. A child outlives one, unless the line is no
+// reply or goes on for 256 MiB more.
+//
+// A command is looked up on the child's PATH. Beside [Server.Env], a child gets
+// PATH, HOME, USER, LOGNAME, SHELL, TERM, LANG, LC_*, TZ, the temporary and XDG
+// folders, the proxy and certificate variables, and Windows' system variables.
+//
+// A stored tool list serves only the entry, credentials, sign-in and
+// [Config.Identity] that it was listed with.
+//
+// # Results
+//
+// Images, audio and binary resources become files. Links, embedded text and unknown
+// blocks become text; a link is never fetched. Structured values keep the server's
+// key order and digits. A tool that runs as a task is polled to its result.
+//
+// # Skills
+//
+// A skill cannot be read if its entry is invalid, is "dynamic" and so has no
+// digests, or is over the extension's 512 files or 16 MiB. The methods for skills
+// fail with [ErrDenied] if the server is denied or its read_resource is withheld.
+// Nothing is cached.
+//
+// The extension requires a program that offers such a skill to a model to name the
+// server beside the text, to get a person's approval for each skill before it leads
+// to running code, and to ask before it leads to reading another server's
+// resources.
 package mcphub

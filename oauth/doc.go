@@ -24,4 +24,23 @@
 //
 // If a server names a new issuer, the old tokens are not sent there. Nor is a
 // configured client that has signed in before, until the user logs out.
+//
+// A token that was stored by its URL alone moves to the entry at that URL when it
+// is first used. If two entries have the URL, it serves neither.
+//
+// # What is checked
+//
+// PKCE with S256 is always sent. An issuer that does not declare it, or whose
+// metadata gives another name, must be the configured one. Metadata that describes
+// another resource is refused (RFC 8707), unless the parameters set "resource", and
+// so is a redirect with the wrong state or iss. Only http and https URLs are
+// fetched or opened.
+//
+// A server cannot send a sign-in further inside than it is itself: a public one not
+// to a private or loopback address, a private one not to loopback, and none to a
+// link-local address. That rule goes by DNS, and is applied again to the address
+// that is dialled, unless a proxy or [Config.HTTPClient] dials. A name that only a
+// proxy resolves counts as public. The server's own name is trusted to resolve
+// honestly. Requests to issuers never use the hub's HTTP client, which may carry a
+// server's credentials.
 package oauth

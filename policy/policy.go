@@ -1,9 +1,3 @@
-// Package policy decides whether a call of a tool runs, waits for a person, or
-// is refused. It judges by rules on the call's arguments, by the tool's mode
-// and, under [tool.Guard], by what the session has read.
-//
-// A decision depends on its inputs alone: the package does no I/O, and reads no
-// clock. Whatever it cannot judge goes to the stricter side.
 package policy
 
 import (

@@ -1,6 +1,3 @@
-// Package provider connects to the services that run models: Anthropic, OpenAI,
-// Gemini, Fireworks, OpenRouter, Ollama and any endpoint that speaks Chat
-// Completions. The packages below it add Azure, Bedrock and Vertex AI.
 package provider
 
 import (

@@ -1,6 +1,3 @@
-// Package secret keeps credentials out of output. A [Value] prints as a mask,
-// and a [Masker] removes known credentials from text that comes back. The
-// package also holds the one rule for what a credential looks like.
 package secret
 
 import (

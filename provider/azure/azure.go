@@ -3,6 +3,15 @@
 //	model, err := provider.New("azure:gpt-5-mini", provider.Config{
 //		Hosts: []provider.Host{azure.Host(azure.Config{})},
 //	})
+//
+// GPT and the o-series use the Responses API, Claude the Messages API, and any
+// other model Chat Completions, with no known price. Any address that the portal
+// shows will do. Its api-version is dropped, so use "compatible:" for a dated API.
+// ANTHROPIC_FOUNDRY_RESOURCE, ANTHROPIC_FOUNDRY_BASE_URL and
+// ANTHROPIC_FOUNDRY_API_KEY work for Claude.
+//
+// With no key it uses DefaultAzureCredential, which AZURE_TOKEN_CREDENTIALS=dev
+// keeps from asking the metadata address.
 package azure
 
 import (

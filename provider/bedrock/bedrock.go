@@ -3,6 +3,17 @@
 //	model, err := provider.New("bedrock:global.anthropic.claude-sonnet-4-6", provider.Config{
 //		Hosts: []provider.Host{bedrock.Host(bedrock.Config{})},
 //	})
+//
+// Claude with a geography ("us.") or a version ("-v1:0") uses InvokeModel, and from
+// Claude 4.5 on costs 10% more than at Anthropic unless it is "global.". Claude
+// with neither uses the Messages API on Mantle, at 10% more. "openai.gpt-5.5" and
+// the like use the Responses API, and any other model Chat Completions, with no
+// known price.
+//
+// AWS_ENDPOINT_URL_BEDROCK_RUNTIME and AWS_ENDPOINT_URL_BEDROCK_MANTLE name a
+// private endpoint, which partitions outside amazonaws.com need.
+// AWS_EC2_METADATA_DISABLED=true keeps the chain of credentials from asking the
+// metadata address.
 package bedrock
 
 import (

@@ -3,6 +3,15 @@
 //	model, err := provider.New("vertex:gemini-2.5-flash", provider.Config{
 //		Hosts: []provider.Host{vertex.Host(vertex.Config{})},
 //	})
+//
+// Gemini has the prices of the Gemini API. Claude has Anthropic's, and from Claude
+// 4.5 on 10% more outside the location "global". Any other model uses Chat
+// Completions, with no known price.
+//
+// The project defaults to that of the credentials. ANTHROPIC_VERTEX_PROJECT_ID and
+// CLOUD_ML_REGION work too, and GOOGLE_VERTEX_BASE_URL names a private endpoint.
+// GOOGLE_APPLICATION_CREDENTIALS keeps the search for credentials from asking the
+// metadata address.
 package vertex
 
 import (

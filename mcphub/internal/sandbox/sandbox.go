@@ -1,6 +1,3 @@
-// Package sandbox confines a stdio server. [Derive] works out what the server may
-// reach, and [Policy.Apply] has the kernel enforce that: Landlock for files, signals
-// and other processes' sockets, and seccomp for what Landlock leaves open.
 package sandbox
 
 import (

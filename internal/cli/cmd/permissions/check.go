@@ -44,7 +44,10 @@ func newCheckCommand(f *cmdutil.Factory) *cobra.Command {
 		Short: "Say what would happen to a call, and which rule decides",
 		Long: `Judges a call as a new session would, and does not make it. Only the tool's
 server starts, for its schema and annotations. Arguments are given as for
-"belay call", and required ones may be left out.`,
+"belay call", and required ones may be left out.
+
+With --json it prints decision, rule, by, source, reason, and tainted: the
+decision if the session were tainted and nothing vouched for the call.`,
 		Example: `  belay permissions check files__write_file path=docs/../.env
   belay permissions check shop__refund amount=250 --json`,
 		RunE: func(cmd *cobra.Command, args []string) error {

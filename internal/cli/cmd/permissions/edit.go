@@ -100,7 +100,8 @@ func newRemoveCommand(f *cmdutil.Factory) *cobra.Command {
 		Aliases: []string{"rm"},
 		Short:   "Remove a rule from your config, or a saved grant",
 		Long: `Removes a rule from your config, and any saved grant that has this rule. Name
-the list if the rule stands in more than one.`,
+the list if the rule stands in more than one. A session keeps the grants that
+were given in it.`,
 		Example: `  belay permissions remove 'files__write_file(path:docs/**)'
   belay permissions remove ask 'github__merge_*'`,
 		Args: func(cmd *cobra.Command, args []string) error {

@@ -27,8 +27,10 @@ func newListCommand(f *cmdutil.Factory) *cobra.Command {
 	var rules workspace.RuleFlags
 	var asJSON bool
 	cmd := &cobra.Command{
-		Use:     "list",
-		Short:   "List every rule, grant and mode, with its source",
+		Use:   "list",
+		Short: "List every rule, grant and mode, with its source",
+		Long: `List every rule, grant and mode, with its source. With --json, each has the keys
+kind, decision, rule, source, file, folder and active.`,
 		Example: "  belay permissions list --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {

@@ -15,8 +15,14 @@ import (
 // NewCommand returns "belay serve-files".
 func NewCommand(f *cmdutil.Factory) *cobra.Command {
 	return &cobra.Command{
-		Use:     cmdutil.ServeFilesCommand + " DIR",
-		Short:   "Be the MCP server of --files, on standard input and output",
+		Use:   cmdutil.ServeFilesCommand + " DIR",
+		Short: "Be the MCP server of --files, on standard input and output",
+		Long: `Be the MCP server of --files, on standard input and output. It reads one folder,
+and hides dot-files and whatever lies outside, also behind symbolic links.
+
+One call lists 1,000 entries, or reads 64 KiB of text or an image of 5 MiB. A
+search stops at 200 matches, 50,000 files or 256 MiB, and skips any file over
+8 MiB.`,
 		Example: "  belay " + cmdutil.ServeFilesCommand + " ~/notes",
 		Hidden:  true,
 		Args:    cmdutil.ExactArgs("DIR"),

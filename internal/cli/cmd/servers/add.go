@@ -28,7 +28,8 @@ func newAddCommand(f *cmdutil.Factory) *cobra.Command {
 		Use:   "add NAME {URL | -- COMMAND [ARG...]}",
 		Short: "Add a server to your config",
 		Long: `Adds a server to your config, and keeps the comments in it. Put ${VAR} in single
-quotes to store the reference and not the value.
+quotes to store the reference and not the value. A token that is spelt out makes
+the file readable by you alone.
 
 A command with a relative path will start in this folder. Any other starts in an
 empty folder of its own, and never in the one where you run belay.`,

@@ -28,6 +28,9 @@ func newCostCommand(f *cmdutil.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "cost",
 		Short: "Add up what the stored conversations cost, by day and model",
+		Long: `Add up what the stored conversations cost, by local day and model. A fork counts
+from where it was made, and a deleted conversation not at all. An unknown price
+gives "at least".`,
 		Example: `  belay sessions cost
   belay sessions cost --since 7d --json`,
 		Args: cobra.NoArgs,

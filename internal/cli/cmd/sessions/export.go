@@ -19,6 +19,8 @@ func newExportCommand(f *cmdutil.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "export SESSION",
 		Short: "Print a conversation as Markdown or JSON",
+		Long: `Print a conversation as Markdown or JSON. A message that may hold an image or
+HTML goes in a code block, so that a viewer fetches nothing.`,
 		Example: `  belay sessions export SESSION
   belay sessions export SESSION --format json`,
 		Args:              cmdutil.ExactArgs("SESSION"),

@@ -17,7 +17,8 @@ func newForkCommand(f *cmdutil.Factory) *cobra.Command {
 		Use:   "fork SESSION [NAME]",
 		Short: "Copy a conversation, to take it another way",
 		Long: `Copy a conversation, and print the copy's id. The copy keeps the original's
-settings. A call that has no result yet stays with the original.`,
+settings and grants, and what the guard knows. A call that has no result yet
+stays with the original, so it runs at most once.`,
 		Example: `  belay sessions fork SESSION
   belay sessions fork SESSION plan-b`,
 		Args:              cobra.RangeArgs(1, 2),

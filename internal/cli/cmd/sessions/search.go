@@ -25,6 +25,8 @@ func newSearchCommand(f *cmdutil.Factory) *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "search WORD...",
 		Short: "Find the conversations that hold every word",
+		Long: `Find the conversations that hold every word, in any case, in a message, a call
+or a result as the model saw it. It reads each one, so --limit makes it quicker.`,
 		Example: `  belay sessions search flaky login test
   belay sessions search refund --limit 5 --json`,
 		ValidArgsFunction: cobra.NoFileCompletions,
