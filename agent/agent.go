@@ -10,10 +10,10 @@ import (
 	"iter"
 	"runtime/debug"
 	"slices"
-	"sync"
 	"time"
 
 	"github.com/belay-go/belay/internal/gate"
+	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
@@ -26,8 +26,8 @@ type Agent struct {
 	subagents []*role
 	warnings  []string // that hold for every run
 	masker    *secret.Masker
-	inbox     Inbox    // nil if the store is none
-	readers   sync.Map // the inbox readers of the runs in this process, by session
+	inbox     Inbox // nil if the store is none
+	watcher   *inbox.Watcher
 
 	// The middleware. Each is nil if nothing wraps it.
 	runHandler   RunHandler
@@ -46,6 +46,7 @@ func New(cfg Config) (*Agent, error) {
 	}
 	a.masker = a.collectSecrets()
 	a.inbox, _ = a.cfg.Store.(Inbox)
+	a.watcher = inbox.NewWatcher(a.inbox)
 	for _, m := range slices.Backward(cfg.Middleware) {
 		a.runHandler = wrap(m.WrapRun, a.runHandler, a.runSession)
 		a.modelHandler = wrap(m.WrapModel, a.modelHandler, generate)

@@ -85,10 +85,10 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 	ctx, cancel := lease.watch(ctx)
 	defer cancel(nil)
 
-	r := settings.newRun(lease.ledger, in, opts)
+	reader := a.watcher.Open(lease.ledger, opts.outer.reader())
+	defer a.watcher.Close(reader)
+	r := settings.newRun(lease.ledger, reader, in, opts)
 	r.account = account
-	a.readers.Store(in.Session, r.inbox)
-	defer a.readers.CompareAndDelete(in.Session, r.inbox)
 	err = r.recordInput(ctx, in)
 	if _, unrecorded := errors.AsType[*ledger.WriteError](err); err != nil && !unrecorded {
 		return nil, err
@@ -138,7 +138,7 @@ func (r *run) removeStop(ctx context.Context) {
 	}
 }
 
-func (a *Agent) newRun(l *ledger.Ledger, in Input, opts *runOptions) *run {
+func (a *Agent) newRun(l *ledger.Ledger, reader *inbox.Reader, in Input, opts *runOptions) *run {
 	includeSets(opts.masker, in.Tools) // middleware may have added some
 	if in.Model != nil {
 		opts.masker.Include(a.masker)
@@ -154,7 +154,7 @@ func (a *Agent) newRun(l *ledger.Ledger, in Input, opts *runOptions) *run {
 		validate:    in.Validate,
 		checkInput:  a.cfg.CheckInput,
 		checkOutput: a.cfg.CheckOutput,
-		inbox:       inbox.NewReader(a.inbox, l),
+		inbox:       reader,
 		drain:       in.Drain,
 		asked:       map[int]bool{},
 		announced:   map[int]bool{},
@@ -206,6 +206,14 @@ func (r *run) recordInput(ctx context.Context, in Input) error {
 		r.report.warn(nil, "a credential was masked in the input")
 	}
 	return err
+}
+
+// reader returns the inbox of l's run, or nil for a nil loop.
+func (l *loop) reader() *inbox.Reader {
+	if l == nil {
+		return nil
+	}
+	return l.run.inbox
 }
 
 // hasRead says what the guard knows of l's session. A nil loop has read nothing.

@@ -6,7 +6,6 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/belay-go/belay/agent/internal/guardrail"
@@ -17,11 +16,8 @@ import (
 	"github.com/belay-go/belay/llm"
 )
 
-// maxQueued bounds the messages that wait for one session's next step.
-const maxQueued = 32
-
 // ErrQueueFull is the error of [Agent.Steer] when 32 messages are waiting already.
-var ErrQueueFull = errors.New("too many messages are waiting")
+var ErrQueueFull = inbox.ErrFull
 
 var (
 	errNoInbox = fmt.Errorf("the store is not an agent.Inbox: %w", errors.ErrUnsupported)
@@ -87,30 +83,16 @@ func (a *Agent) queue(ctx context.Context, in Input, opts *runOptions) (*Result,
 	if err := guardrail.Check(a.cfg.CheckInput).Message(ctx, post.Message); err != nil {
 		return nil, err
 	}
-	if err := a.post(ctx, in.Session, post); err != nil {
+	if err := a.ensureSession(ctx, in.Session, in.Owner); err != nil {
 		return nil, err
+	}
+	if err := inbox.Send(ctx, a.inbox, in.Session, post); err != nil {
+		return nil, sessionError(in.Session, err)
 	}
 	opts.steering.queued = true
 	res := a.newResult(in.Session)
 	res.Status = StatusReady
 	return res, nil
-}
-
-// post adds a message to the session's inbox, if it is not there and there is room.
-func (a *Agent) post(ctx context.Context, session string, post *inbox.Post) error {
-	if err := a.ensureSession(ctx, session, post.Owner); err != nil {
-		return err
-	}
-	waiting, err := inbox.Read(ctx, a.inbox, session)
-	switch {
-	case err != nil:
-		return err
-	case slices.ContainsFunc(waiting, func(p *inbox.Post) bool { return p.ID == post.ID }):
-		return nil
-	case len(waiting) >= maxQueued:
-		return sessionError(session, ErrQueueFull)
-	}
-	return inbox.Send(ctx, a.inbox, session, post)
 }
 
 // ensureSession starts the session, unless the owner has it already.
@@ -186,10 +168,7 @@ func (a *Agent) Stop(ctx context.Context, session, owner string) error {
 	if err := inbox.Send(ctx, a.inbox, session, &inbox.Post{Owner: owner, Entries: info.Entries}); err != nil {
 		return err
 	}
-	if reader, ok := a.readers.Load(session); ok {
-		return reader.(*inbox.Reader).Peek(ctx)
-	}
-	return nil
+	return a.watcher.Peek(ctx, session)
 }
 
 // readInbox looks for a stop. The main thread also takes the messages.

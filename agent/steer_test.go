@@ -6,8 +6,11 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"sync"
+	"sync/atomic"
 	"testing"
 	"testing/synctest"
+	"time"
 
 	"github.com/belay-go/belay/agent"
 	at "github.com/belay-go/belay/agenttest"
@@ -183,6 +186,7 @@ func TestSteerAndStopAreTheOwnersAlone(t *testing.T) {
 	if err := a.Steer(t.Context(), agent.Input{Session: "s", Prompt: "too many"}); !errors.Is(err, agent.ErrQueueFull) {
 		t.Errorf("got %v", err)
 	}
+	stop(t, a) // a full inbox has room for that
 }
 
 func TestEventsSayWhereTheyBelong(t *testing.T) {
@@ -203,4 +207,53 @@ func TestEventsSayWhereTheyBelong(t *testing.T) {
 	if got = slices.Compact(got); !slices.Equal(got, want) {
 		t.Errorf("got %q", got)
 	}
+}
+
+// A countingInbox counts the questions that are put to an inbox.
+type countingInbox struct {
+	agent.Store
+	agent.Inbox
+	queries atomic.Int32
+}
+
+func (c *countingInbox) Posts(ctx context.Context, session string) ([][]byte, error) {
+	c.queries.Add(1)
+	return c.Inbox.Posts(ctx, session)
+}
+
+func (c *countingInbox) Posted(ctx context.Context) ([]string, error) {
+	c.queries.Add(1)
+	return c.Inbox.Posted(ctx)
+}
+
+func TestRunsShareOneLookForStops(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		memory := agent.NewMemoryStore()
+		store := &countingInbox{Store: memory, Inbox: memory.(agent.Inbox)}
+		model := at.NewModel()
+		model.Then = untilCancelled
+		a := mustNew(t, agent.Config{Model: model, Store: store})
+		const sessions = 50
+		var runs sync.WaitGroup
+		for i := range sessions {
+			runs.Go(func() { mustRun(t, a, agent.Input{Session: fmt.Sprint(i), Prompt: "go"}, agent.StatusStopped) })
+		}
+		synctest.Wait()
+		store.queries.Store(0)
+		time.Sleep(10 * time.Second)
+		if got := store.queries.Load(); got > 10 {
+			t.Errorf("%d idle runs made %d queries in 10 seconds", sessions, got)
+		}
+		for i := range sessions {
+			if err := replica(t, a).Stop(t.Context(), fmt.Sprint(i), ""); err != nil {
+				t.Error(err)
+			}
+		}
+		runs.Wait()
+	})
+}
+
+func untilCancelled(ctx context.Context, _ *llm.Request) (*llm.Response, error) {
+	<-ctx.Done()
+	return nil, ctx.Err()
 }

@@ -95,8 +95,9 @@ func (f Filter) Check() error {
 // An Inbox is a [Store] that takes input for a session without its lease, for
 // [Agent.Steer] and [Agent.Stop]. Deleting a session removes its posts.
 type Inbox interface {
-	// Post durably adds data to the session's inbox, unless that has the key.
-	Post(ctx context.Context, session, key string, data []byte) error
+	// Post durably adds data to the session's inbox, unless that has the key. If
+	// the inbox has limit posts already, it fails with [ErrQueueFull]. It is atomic.
+	Post(ctx context.Context, session, key string, data []byte, limit int) error
 
 	// Posts returns what the session's inbox holds, oldest first.
 	Posts(ctx context.Context, session string) ([][]byte, error)

@@ -18,6 +18,7 @@ import (
 	"time"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/agenthttp/internal/follow"
 	"github.com/belay-go/belay/agenthttp/internal/runs"
 )
 
@@ -55,11 +56,12 @@ const (
 
 // A Handler is an [http.Handler]. Mount it with [http.StripPrefix], and call [Handler.Run].
 type Handler struct {
-	cfg    Config
-	store  agent.Store
-	inbox  agent.Inbox
-	runner *runs.Runner
-	mux    *http.ServeMux
+	cfg     Config
+	store   agent.Store
+	inbox   agent.Inbox
+	runner  *runs.Runner
+	lengths *follow.Lengths
+	mux     *http.ServeMux
 
 	drained   chan struct{}
 	streams   streamCount
@@ -98,6 +100,7 @@ func New(cfg Config) (*Handler, error) {
 		store:   cfg.Agent.Store(),
 		inbox:   inbox,
 		runner:  runner,
+		lengths: follow.New(cfg.Agent.Store(), pollInterval/2),
 		mux:     http.NewServeMux(),
 		drained: make(chan struct{}),
 	}

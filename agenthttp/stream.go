@@ -64,6 +64,8 @@ func (s *stream) follow() error {
 	defer poll.Stop()
 	tooLong := time.NewTimer(maxStreamTime)
 	defer tooLong.Stop()
+	q.handler.lengths.Follow(s.session.id)
+	defer q.handler.lengths.Unfollow(s.session.id)
 	for leaving := false; ; {
 		view, err := s.look()
 		if err != nil {
@@ -104,6 +106,9 @@ func (s *stream) look() (runs.View, error) {
 		s.version = -1
 	}
 	if s.run == nil {
+		if q.handler.lengths.Unchanged(s.session.id, s.session.transcript.State.Len) {
+			return runs.View{}, nil
+		}
 		return runs.View{}, s.session.refresh()
 	}
 	view := s.run.View()

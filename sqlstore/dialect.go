@@ -25,6 +25,10 @@ type dialect struct {
 	limitIdle  string // an expression: ends this transaction if its client falls silent
 	hasSchema  string // a query: whether belay_schema exists
 	lockSchema string // a statement: waits for other transactions that ran it
+	lockInbox  string // the same, for those that gave it the same number
+
+	listed     string // a query: the texts in $1, which is a JSON array
+	skipLocked string // ends a query: it locks its rows, and leaves out those that are locked
 }
 
 func sqlite() dialect {
@@ -36,6 +40,8 @@ func sqlite() dialect {
 		limitIdle:  `''`,
 		hasSchema:  `SELECT EXISTS (SELECT 1 FROM sqlite_schema WHERE name = 'belay_schema')`,
 		lockSchema: `SELECT 1`, // of two that change the schema, one is told that the database is locked
+		lockInbox:  `SELECT $1`,
+		listed:     `SELECT value FROM json_each($1)`,
 	}
 }
 
@@ -51,5 +57,8 @@ func postgres() dialect {
 		limitIdle:  limitIdle,
 		hasSchema:  `SELECT EXISTS (SELECT 1 FROM pg_tables WHERE schemaname = current_schema() AND tablename = 'belay_schema')`,
 		lockSchema: `SELECT pg_advisory_xact_lock(x'62656c6179'::bigint), ` + limitIdle, // "belay"
+		lockInbox:  `SELECT pg_advisory_xact_lock(x'62656c61'::int, $1), ` + limitIdle,
+		listed:     `SELECT json_array_elements_text($1::json)`,
+		skipLocked: `FOR UPDATE SKIP LOCKED`,
 	}
 }

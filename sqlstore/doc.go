@@ -8,7 +8,8 @@
 //
 // Opening a session takes a lease for 9 seconds, on the database's clock. Each
 // write checks and renews it in one transaction, and a background task renews it
-// after 1.8 seconds without one. A commit whose answer was lost counts once.
+// after 1.8 seconds without one, in one statement with the store's other leases.
+// A commit whose answer was lost counts once.
 //
 // If the clock is set back, a lease may end more than 9 seconds ahead. It is then
 // watched for 2.7 seconds, and taken unless its holder renews it. If a process is

@@ -40,7 +40,7 @@ func (s *Store) explain(f fault, err error) error {
 	if f != otherFault {
 		return fmt.Errorf("%s %s: %w", s.name, f, err)
 	}
-	for _, own := range []error{agent.ErrBusy, agent.ErrNotFound, agent.ErrLeaseLost, context.Canceled} {
+	for _, own := range []error{agent.ErrBusy, agent.ErrNotFound, agent.ErrLeaseLost, agent.ErrQueueFull, context.Canceled} {
 		if errors.Is(err, own) {
 			return err
 		}

@@ -66,6 +66,7 @@ func (s *Store) acquire(ctx context.Context, name string) (*lease, error) {
 		close(l.lost)
 		l.cancel()
 	})
+	s.leases.Store(l.holder, l)
 	go l.keepRenewing()
 	return l, nil
 }
@@ -213,54 +214,6 @@ func (l *lease) write(ctx context.Context, f func(context.Context, *sql.Tx) erro
 		return fmt.Errorf("%w: %v", agent.ErrLeaseLost, err) //nolint:errorlint // our own cancellation must not pass for the caller's
 	}
 	return err
-}
-
-// keepRenewing renews the lease whenever writes have not done so, until it
-// ends. It gives up once renewals have failed for the rest of a lease's time.
-// Time in which the process was suspended does not count.
-func (l *lease) keepRenewing() {
-	defer close(l.renewalDone)
-	interval := l.store.renewalInterval()
-	minPause := interval / 8
-	var failing time.Duration
-	for sleep(l.ctx, max(interval-l.age(), minPause)) == nil {
-		if l.age() < interval {
-			failing = 0
-			continue
-		}
-		left := l.store.leaseTime - interval - failing
-		if left <= 0 {
-			l.markLost()
-			return
-		}
-		timeout := min(2*interval, left) // a connection that hangs must leave time to try another
-		start := time.Now()
-		if l.renew(timeout) == nil {
-			failing = 0
-		} else {
-			failing += min(time.Since(start), timeout) + minPause
-		}
-	}
-}
-
-func (l *lease) renew(timeout time.Duration) error {
-	ctx, cancel := context.WithTimeout(l.ctx, timeout)
-	defer cancel()
-	return l.write(ctx, func(context.Context, *sql.Tx) error { return nil })
-}
-
-func (l *lease) age() time.Duration {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	return time.Since(l.renewed)
-}
-
-func (l *lease) setRenewed(sent time.Time) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if sent.After(l.renewed) {
-		l.renewed = sent
-	}
 }
 
 func (l *lease) giveUp() error {

@@ -2,6 +2,7 @@ package sqlstore
 
 import (
 	"bytes"
+	"context"
 	"errors"
 	"io"
 	"net"
@@ -52,6 +53,50 @@ func TestLeaseIsRenewed(t *testing.T) {
 		}
 		must(t, add(t, j, "entry"))
 	})
+}
+
+func TestOneRenewalServesEveryLease(t *testing.T) {
+	onBoth(t, func(t *testing.T, d database) {
+		s := d.waitingForLocks().connect(t)
+		s.leaseTime = time.Hour // so that none is renewed but by the test
+		var leases []*lease
+		for _, id := range []string{"a", "b", "c", "taken"} {
+			l := open(t, s, id).lease
+			l.mu.Lock()
+			l.renewed = time.Now().Add(-s.renewalInterval())
+			l.mu.Unlock()
+			leases = append(leases, l)
+		}
+		execute(t, s, `UPDATE belay_leases SET expires = 0`)
+		execute(t, s, `UPDATE belay_leases SET holder = 'rival' WHERE name = 'session/taken'`)
+
+		must(t, leases[0].renew(patience))
+		var renewed int
+		must(t, s.db.QueryRow(`SELECT count(*) FROM belay_leases WHERE expires > 0`).Scan(&renewed))
+		if renewed != 3 || leases[2].age() >= s.renewalInterval() || leases[3].age() < s.renewalInterval() {
+			t.Errorf("%d leases were renewed, want all but the rival's", renewed)
+		}
+	})
+}
+
+func TestABurstOpensFewConnections(t *testing.T) {
+	s := newPostgres(t).connect(t)
+	var burst sync.WaitGroup
+	for range 40 {
+		burst.Go(func() {
+			err := s.read(t.Context(), func(ctx context.Context) error {
+				_, err := s.db.ExecContext(ctx, `SELECT pg_sleep(0.02)`)
+				if inUse := s.db.Stats().InUse; inUse > 8 {
+					t.Errorf("%d connections are in use", inUse)
+				}
+				return err
+			})
+			if err != nil {
+				t.Error(err)
+			}
+		})
+	}
+	burst.Wait()
 }
 
 func TestLeaseEndsWithinTenSeconds(t *testing.T) {

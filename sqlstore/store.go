@@ -6,6 +6,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -14,7 +15,8 @@ import (
 
 // Config says where a [Store] keeps its tables.
 type Config struct {
-	// DB stays the caller's to close, after the last run has ended.
+	// DB stays the caller's to close, after the last run has ended. Set its limits
+	// first: on PostgreSQL, a pool with none is given 8 operations at a time.
 	DB      *sql.DB
 	Dialect Dialect
 
@@ -32,7 +34,10 @@ type Store struct {
 
 	migrated  atomic.Bool
 	migrating mutex
-	writing   mutex // nil if the database takes several writers at once
+	reading   mutex
+	writing   mutex
+	renewing  mutex
+	leases    sync.Map // those that are held, by holder
 
 	extendLease, updateInfo, insertEntry statement
 }
@@ -47,6 +52,7 @@ func New(cfg Config) (*Store, error) {
 		name:      cmp.Or(cfg.Name, "the database"),
 		leaseTime: 9 * time.Second,
 		migrating: make(mutex, 1),
+		renewing:  make(mutex, 1),
 	}
 	switch cfg.Dialect {
 	case SQLite:
@@ -54,6 +60,8 @@ func New(cfg Config) (*Store, error) {
 		s.writing = make(mutex, 1)
 		s.dialect = sqlite()
 	case PostgreSQL:
+		s.writing = make(mutex, maxOperations(cfg.DB))
+		s.reading = s.writing
 		s.dialect = postgres()
 	default:
 		return nil, fmt.Errorf("sqlstore: Config.Dialect is %q; use sqlstore.SQLite or sqlstore.PostgreSQL", cfg.Dialect)
@@ -64,12 +72,21 @@ func New(cfg Config) (*Store, error) {
 	return s, nil
 }
 
+// maxOperations returns how many may be under way on a database server. With no
+// bound, a slow moment has every run open a connection, which makes it slower still.
+func maxOperations(db *sql.DB) int {
+	const withoutPoolLimit = 8
+	// Some wait in the pool, which closes a connection that nobody waits for. They
+	// are few, since it serves them in no order and a renewal must not starve there.
+	return cmp.Or(2*db.Stats().MaxOpenConnections, withoutPoolLimit)
+}
+
 // read runs queries, again if need be.
 func (s *Store) read(ctx context.Context, f func(context.Context) error) error {
 	if err := s.Migrate(ctx); err != nil {
 		return err
 	}
-	return s.retry(ctx, nil, f)
+	return s.retry(ctx, s.reading, f)
 }
 
 // write runs statements, again if need be. The outcome of a failed attempt may
@@ -126,7 +143,8 @@ func (s *Store) transact(ctx context.Context, f func(*sql.Tx) error) error {
 	return tx.Commit()
 }
 
-// A mutex is a lock whose wait can be cancelled. A nil mutex admits everyone.
+// A mutex is a lock whose wait can be cancelled. It admits as many as its
+// capacity, in the order that they came. A nil mutex admits everyone.
 type mutex chan struct{}
 
 func (m mutex) lock(ctx context.Context) error {

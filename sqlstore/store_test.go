@@ -5,6 +5,7 @@ import (
 	"database/sql"
 	"errors"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 	"sync"
@@ -200,4 +201,18 @@ func BenchmarkAppend(b *testing.B) {
 			})
 		}
 	}
+}
+
+func TestLengthsOfManySessions(t *testing.T) {
+	onBoth(t, func(t *testing.T, d database) {
+		s := d.connect(t)
+		const odd = "50% \"off\"\x00\xff é"
+		for _, id := range []string{"plain", odd, "unasked"} {
+			must(t, add(t, open(t, s, id), "entry"))
+		}
+		got, err := s.Lengths(t.Context(), []string{"plain", odd, "absent"})
+		if want := map[string]int{"plain": 1, odd: 1}; !maps.Equal(got, want) {
+			t.Errorf("got %v, %v", got, err)
+		}
+	})
 }

@@ -6,18 +6,27 @@ package inbox
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"fmt"
+	"math"
 	"strconv"
 
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/llm"
 )
 
+// maxMessages bounds the messages that wait for one session's next step.
+const maxMessages = 32
+
+// ErrFull is the error of a message for which an inbox has no room.
+var ErrFull = errors.New("too many messages are waiting")
+
 // A Box is the part of a store that keeps posts. See agent.Inbox.
 type Box interface {
-	Post(ctx context.Context, session, key string, data []byte) error
+	Post(ctx context.Context, session, key string, data []byte, limit int) error
 	Posts(ctx context.Context, session string) ([][]byte, error)
 	RemovePost(ctx context.Context, session, key string) error
+	Posted(ctx context.Context) ([]string, error)
 }
 
 // A Post is a message, or else a request to stop.
@@ -55,13 +64,17 @@ func (p *Post) Live(s *journal.State) bool {
 	return !s.HasMessage(p.ID)
 }
 
-// Send stores the post, unless the same one is there.
+// Send stores the post, unless the same one is there. There is always room for a stop.
 func Send(ctx context.Context, box Box, session string, p *Post) error {
 	data, err := json.Marshal(p)
 	if err != nil {
 		return err
 	}
-	return box.Post(ctx, session, p.key(), data)
+	limit := maxMessages
+	if p.Message == nil {
+		limit = math.MaxInt
+	}
+	return box.Post(ctx, session, p.key(), data, limit)
 }
 
 // Withdraw removes the message with this id, if no run has taken it.

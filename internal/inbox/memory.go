@@ -18,16 +18,20 @@ type memoryPost struct {
 	data []byte
 }
 
-// Post adds a post, unless the session has one with that key.
-func (m *MemoryBox) Post(_ context.Context, session, key string, data []byte) error {
+// Post adds a post, unless the session has one with that key or is at the limit.
+func (m *MemoryBox) Post(_ context.Context, session, key string, data []byte, limit int) error {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	if m.posts == nil {
 		m.posts = map[string][]memoryPost{}
 	}
-	if !slices.ContainsFunc(m.posts[session], func(p memoryPost) bool { return p.key == key }) {
-		m.posts[session] = append(m.posts[session], memoryPost{key: key, data: data})
+	if slices.ContainsFunc(m.posts[session], func(p memoryPost) bool { return p.key == key }) {
+		return nil
 	}
+	if len(m.posts[session]) >= limit {
+		return ErrFull
+	}
+	m.posts[session] = append(m.posts[session], memoryPost{key: key, data: data})
 	return nil
 }
 

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"slices"
-	"time"
 
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/ledger"
@@ -13,9 +12,6 @@ import (
 // ErrStopped is the error of a run that somebody has asked to stop.
 var ErrStopped = errors.New("the run was stopped")
 
-// pollInterval is how often a long step looks for a stop from another process.
-const pollInterval = time.Second
-
 // A Reader is a run's end of an inbox. It is safe for concurrent use.
 type Reader struct {
 	box    Box
@@ -23,13 +19,6 @@ type Reader struct {
 
 	stopped context.Context // ends when a stop is seen
 	stop    context.CancelFunc
-}
-
-// NewReader returns the reader of the ledger's session. The box may be nil.
-func NewReader(box Box, l *ledger.Ledger) *Reader {
-	r := &Reader{box: box, ledger: l}
-	r.stopped, r.stop = context.WithCancel(context.Background())
-	return r
 }
 
 // Stopped reports whether a stop has been seen.
@@ -88,26 +77,11 @@ func (r *Reader) live(p *Post) (live bool) {
 
 // UntilStop returns a context that a stop ends, with [ErrStopped] as its cause.
 func (r *Reader) UntilStop(ctx context.Context) (context.Context, context.CancelFunc) {
-	if r.box == nil {
-		return ctx, func() {}
-	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	unwatch := context.AfterFunc(r.stopped, func() { cancel(ErrStopped) })
-	polling := time.AfterFunc(pollInterval, func() { r.poll(ctx) }) // a short request needs no goroutine
 	return ctx, func() {
-		polling.Stop()
 		unwatch()
 		cancel(nil)
-	}
-}
-
-func (r *Reader) poll(ctx context.Context) {
-	for ctx.Err() == nil {
-		_ = r.Peek(ctx) // the next step looks again, and fails if it cannot
-		select {
-		case <-time.After(pollInterval):
-		case <-ctx.Done():
-		}
 	}
 }
 

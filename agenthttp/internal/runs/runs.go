@@ -191,7 +191,9 @@ func (r *Runner) Sweep(ctx context.Context) error {
 		return err
 	}
 	for _, id := range posted {
-		filters = append(filters, agent.Filter{ID: id})
+		if !r.has(id) { // otherwise its run takes the post
+			filters = append(filters, agent.Filter{ID: id})
+		}
 	}
 	r.forgetFailures()
 	for _, filter := range filters {
@@ -208,6 +210,12 @@ func (r *Runner) Sweep(ctx context.Context) error {
 		}
 	}
 	return nil
+}
+
+func (r *Runner) has(session string) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.runs[session] != nil
 }
 
 func (r *Runner) forgetFailures() {
