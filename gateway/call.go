@@ -6,6 +6,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -80,9 +81,17 @@ func (x *exchange) offerFor(params *mcp.CallToolParamsRaw) (*offer.Offer, error)
 	}
 }
 
+// withheldText, like pendingText, names no command.
+const withheldText = "The tool %.200q is withheld: it is new or has changed since the server %q was pinned. " +
+	"Tell the user so. It is offered once they have reviewed the change."
+
+// unknownTool says why name is not among the tools.
 func unknownTool(o *offer.Offer, name string) string {
 	text := fmt.Sprintf("Unknown tool %.200q", name)
 	for _, s := range o.Servers {
+		if slices.Contains(s.Withheld, name) {
+			return fmt.Sprintf(withheldText, name, s.Name)
+		}
 		if outage := o.Tools.Outage(s.Name); outage != nil && strings.HasPrefix(name, s.Prefix) {
 			return fmt.Sprintf("The tool %.200q is not available now: %v", name, outage)
 		}

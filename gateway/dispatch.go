@@ -8,6 +8,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/belay-go/belay/gateway/internal/message"
 	"github.com/belay-go/belay/internal/relay"
 	"github.com/belay-go/belay/tool"
 )
@@ -66,6 +67,7 @@ func (u *user) delegate(ctx context.Context, method string, req mcp.Request, nex
 	}
 	switch res := res.(type) {
 	case *mcp.InitializeResult:
+		noteRevision(ctx, message.Revision(res.ProtocolVersion))
 		res.Instructions = u.instructions(ctx)
 	case *mcp.DiscoverResult:
 		res.Instructions = u.instructions(ctx)

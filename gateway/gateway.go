@@ -13,8 +13,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/modelcontextprotocol/go-sdk/mcp"
-
 	"github.com/belay-go/belay/gateway/internal/calls"
 	"github.com/belay-go/belay/gateway/internal/offer"
 	"github.com/belay-go/belay/internal/gate"
@@ -81,13 +79,14 @@ func (g *Gateway) Check(ctx context.Context) error {
 }
 
 // Serve speaks with one client over a pair of streams, such as standard input
-// and output, until the client leaves or ctx ends.
+// and output, until the client leaves or ctx ends. A line that is no message, or
+// has more than 16 MiB, is answered with an error.
 func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 	u, err := g.user("")
 	if err != nil {
 		return err
 	}
-	session, err := u.server.Connect(ctx, &mcp.IOTransport{Reader: drainingInput{in, u}, Writer: out}, nil)
+	session, err := u.connect(ctx, in, out)
 	if err != nil {
 		return err
 	}

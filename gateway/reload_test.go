@@ -93,7 +93,11 @@ func TestAPinThatAnotherProcessAcceptsIsFollowed(t *testing.T) {
 		t.Fatalf("the new tool is not withheld: %v", err)
 	}
 	client := connect(t, start(t, Config{Tools: []tool.Set{hub}}), oldRevision, nil)
-	client.want("shop__stock", `{}`, "Unknown tool")
+	client.want("shop__stock", `{}`, `has changed since the server "shop" was pinned`)
+	client.want("shop__stocks", `{}`, "Unknown tool")
+	connect(t, start(t, Config{Tools: []tool.Set{hub}, NoPrefix: true}), newRevision, nil).want("stock", `{}`, "is withheld")
+	searching := connect(t, start(t, Config{Tools: []tool.Set{hub}, ToolSearch: agent.SearchOn}), oldRevision, nil)
+	searching.want("call_tool", `{"name":"shop__stock"}`, "is withheld")
 	changes := must(other.Changes(t.Context(), "shop"))(t)
 	if err := errors.Join(other.Accept(t.Context(), changes), hub.SetServers(cfg.Servers)); err != nil {
 		t.Fatal(err)

@@ -14,8 +14,9 @@ import (
 // An attempt connects, if that is needed, and lists the tools. Everyone who
 // needs the server shares one, and it outlives the caller that began it.
 type attempt struct {
-	began time.Time
-	done  chan struct{}
+	began   time.Time
+	done    chan struct{}
+	awaited bool // List waits a while for it, since a person has just signed in; guarded by the upstream's lock
 
 	signIn  string // the id of the sign-in at its end
 	session *session.Session

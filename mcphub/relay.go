@@ -3,6 +3,7 @@ package mcphub
 import (
 	"context"
 	"encoding/json"
+	"errors"
 	"sync/atomic"
 	"time"
 
@@ -53,6 +54,14 @@ func (u *upstream) describe() relay.Server {
 	for name, t := range o.tools {
 		if t.definition.Reader {
 			s.Reader = name
+		}
+	}
+	if o.untrusted == nil {
+		return s
+	}
+	for name, b := range u.pool.names() {
+		if b.upstream == u && errors.Is(o.withheld[b.tool], ErrUntrusted) {
+			s.Withheld = append(s.Withheld, name, b.tool)
 		}
 	}
 	return s

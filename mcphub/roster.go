@@ -21,9 +21,9 @@ type roster struct {
 }
 
 // SetServers replaces [Config.Servers] while the hub is in use. A server whose
-// entry is the same keeps its connection; its pin is read again, and if it is
-// down it is tried at once. Any other ends once its calls have. List does not wait
-// for a new server, unless that is required.
+// entry is the same keeps its connection; its pin and its sign-in are read again,
+// and if it is down it is tried at once. Any other ends once its calls have. List does
+// not wait for a new server, unless that is required.
 func (h *Hub) SetServers(servers []Server) error {
 	h.closing.Lock()
 	defer h.closing.Unlock()
@@ -101,9 +101,11 @@ func (u *upstream) sameAs(other *upstream) bool {
 
 // recheck finds out what another process may have changed: a pin, or a sign-in.
 func (u *upstream) recheck() {
+	signedIn := u.gainedSignIn()
 	u.mu.Lock()
 	if u.outage != nil && u.server.Unusable == nil {
-		u.begin(context.WithValue(u.life, backgroundKey{}, true))
+		a := u.begin(context.WithValue(u.life, backgroundKey{}, true))
+		a.awaited = a.awaited || signedIn
 	}
 	withholds := u.offer != nil && u.offer.untrusted != nil
 	u.mu.Unlock()

@@ -36,6 +36,15 @@ func (u *upstream) signInChanged(ctx context.Context) bool {
 	return err == nil && id != o.signIn
 }
 
+// gainedSignIn reports whether the server is down for want of a sign-in, and has one now.
+func (u *upstream) gainedSignIn() bool {
+	if !errors.Is(u.snapshot().outage, ErrNeedsLogin) {
+		return false
+	}
+	id, err := u.signInID(u.life)
+	return err == nil && id != ""
+}
+
 // followSignIn withdraws an offer that is no longer the account's, so that List
 // waits for the new one. After a sign-out it stays, and a call pauses for a sign-in.
 func (u *upstream) followSignIn(ctx context.Context) {

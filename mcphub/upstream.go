@@ -89,18 +89,25 @@ func (u *upstream) prepare(ctx context.Context) error {
 	u.mu.Lock()
 	unknown := u.offer == nil
 	outdated := u.session != nil && (u.stale.Load() || u.attempt != nil)
+	awaited := u.attempt != nil && u.attempt.awaited
 	var a *attempt
-	if outdated || !u.tried && (unknown || !u.server.Lazy) {
+	if outdated || awaited || !u.tried && (unknown || !u.server.Lazy) {
 		a = u.begin(u.life)
 	}
 	u.mu.Unlock()
+	if a == nil {
+		return nil
+	}
 
 	// A failure becomes an outage.
-	if outdated {
-		ctx, cancel := context.WithDeadline(ctx, a.began.Add(relistWait))
-		defer cancel()
-		_, _, _ = u.ready(ctx)
-	} else if a != nil && unknown && !u.late {
+	brief, cancel := context.WithDeadline(ctx, a.began.Add(relistWait))
+	defer cancel()
+	switch {
+	case outdated:
+		_, _, _ = u.ready(brief)
+	case awaited:
+		_ = a.wait(brief)
+	case unknown && !u.late:
 		_ = a.wait(ctx)
 	}
 	return nil

@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"time"
 
 	"github.com/belay-go/belay/mcphub"
 	"github.com/belay-go/belay/oauth/internal/localstore"
@@ -52,10 +53,15 @@ func (id account) signInKey() string    { return "sign-in-" + string(id) } // on
 
 // AddServers names entries that exist side by side. A token that was stored for
 // a URL, with no entry's name, serves neither of two entries at that URL. A hub
-// calls this for its own servers.
+// calls this for its own servers, at first and whenever they are set anew. All
+// tokens are then read from the store again, where another process may have changed them.
 func (a *Authorizer) AddServers(servers []mcphub.Server) {
 	a.mu.Lock()
 	defer a.mu.Unlock()
+	for id, cached := range a.cache {
+		cached.until = time.Time{} // a request under way still needs its DPoP key
+		a.cache[id] = cached
+	}
 	for i := range servers {
 		server := &servers[i]
 		if checkServer(server) != nil {

@@ -85,6 +85,10 @@ func (m *Masker) add(text, replacement string, suspect bool) {
 			suspect:     suspect,
 		})
 	}
+	m.sort()
+}
+
+func (m *Masker) sort() {
 	slices.SortStableFunc(m.patterns, func(a, b pattern) int {
 		return len(b.text.Reveal()) - len(a.text.Reveal())
 	})
@@ -129,6 +133,28 @@ func (m *Masker) Include(h Holder) {
 		return
 	}
 	m.holders = append(m.holders, h)
+}
+
+// Merge makes m mask what other masks now. Unlike [Masker.Include] it does not
+// keep other, so m grows only by the credentials that are new to it.
+func (m *Masker) Merge(other *Masker) {
+	patterns, holders := other.snapshot()
+	for _, h := range holders {
+		if inner, ok := h.(*Masker); ok {
+			m.Merge(inner)
+		} else {
+			m.Include(h)
+		}
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.patterns = slices.Clone(m.patterns)
+	for _, p := range patterns {
+		if !m.knows(p.text.Reveal(), p.suspect) {
+			m.patterns = append(m.patterns, p)
+		}
+	}
+	m.sort()
 }
 
 // Mask returns data, such as a tool's result, with every known credential masked.

@@ -61,6 +61,35 @@ func TestMasker(t *testing.T) {
 	}
 }
 
+func TestMergingKeepsEachCredentialOnce(t *testing.T) {
+	load := func(token string) *Masker {
+		var config, user Masker
+		config.Add(New(token))
+		config.AddURL("https://mcp.example.test/?tenant=northwind-traders")
+		user.Add(New("the-users/own-key"))
+		config.Include(&user)
+		return &config
+	}
+	var m Masker
+	m.Merge(load("token-of-monday"))
+	m.Merge(load("token-of-monday-evening"))
+	size := len(m.patterns)
+	for range 100 {
+		m.Merge(load("token-of-monday-evening"))
+	}
+	if len(m.patterns) != size || len(m.holders) != 0 {
+		t.Errorf("%d patterns became %d, with %d holders", size, len(m.patterns), len(m.holders))
+	}
+	const text = "token-of-monday token-of-monday-evening the-users%2Fown-key northwind-traders"
+	three := strings.Repeat(Redacted+" ", 3)
+	if got := m.Mask(text); got != three+"northwind-traders" {
+		t.Errorf("Mask gave %q", got)
+	}
+	if got := m.Text(text); got != three+Redacted {
+		t.Errorf("Text gave %q", got)
+	}
+}
+
 func TestMaskedErrorsStillMatch(t *testing.T) {
 	var m Masker
 	m.Add(New("the-token"))

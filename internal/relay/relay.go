@@ -77,6 +77,9 @@ type Server struct {
 	Identity string // changes with its address, its settings and its account; empty while it has listed nothing
 	Reader   string // the name of the tool that reads its resources; empty if none is offered
 
+	// Withheld names the tools that differ from its pin, both as published and as it spells them.
+	Withheld []string
+
 	Reachable bool // it is connected or connecting, or has been and would be again
 }
 

@@ -4,6 +4,9 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
+
+	"github.com/natefinch/atomic"
 
 	"github.com/belay-go/belay/internal/workspace/repo"
 )
@@ -45,6 +48,32 @@ func WatchConfig(src Sources) *Watch {
 		}
 	}
 	return NewWatch(paths...)
+}
+
+// signInsFile is replaced at each sign-in and sign-out. The tokens themselves would
+// not do: they may be in the keychain, and they change at each refresh.
+const signInsFile = "sign-ins-changed"
+
+// WatchAccess watches what "belay trust SERVER", "belay login" and "belay logout" write.
+func WatchAccess() (*Watch, error) {
+	pins, err := ListsPath()
+	if err != nil {
+		return nil, err
+	}
+	signIns, err := StatePath(signInsFile)
+	if err != nil {
+		return nil, err
+	}
+	return NewWatch(pins, signIns), nil
+}
+
+// AnnounceSignIns tells running gateways that a sign-in has begun or ended.
+func AnnounceSignIns() {
+	if path, err := StatePath(signInsFile); err == nil {
+		// If this fails, they find out by themselves within a minute or two.
+		_ = os.MkdirAll(filepath.Dir(path), 0o700)
+		_ = atomic.WriteFile(path, strings.NewReader(""))
+	}
 }
 
 // Changed reports whether any file differs from when it was last asked.

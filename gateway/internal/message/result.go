@@ -27,6 +27,9 @@ const (
 // IsStateless reports whether r has no sessions, and no requests from the server.
 func (r Revision) IsStateless() bool { return r >= Stateless }
 
+// HasBatches reports whether a line of r may hold several messages.
+func (r Revision) HasBatches() bool { return r < withStructured }
+
 type object = map[string]any
 
 // A Result is an [mcp.Result] whose members are JSON already. The SDK's own

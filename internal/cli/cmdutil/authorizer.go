@@ -33,6 +33,7 @@ func (f *Factory) Authorizer(cfg *workspace.Config, prompts oauth.Config) *Autho
 	settings.IntranetHosts = workspace.IntranetHosts()
 	settings.Logger = f.Logger()
 	settings.SignedIn = func(s *oauth.SignIn) {
+		workspace.AnnounceSignIns()
 		f.Print.Notef("Signed in to %s. The token is kept in %s.", s.Server, s.KeptIn)
 	}
 	settings.MovedToFile = func(path string) {
@@ -97,6 +98,7 @@ func (f *Factory) Logout(ctx context.Context, cfg *workspace.Config, server *mcp
 	if err != nil || !outcome.WasSignedIn {
 		return false, err
 	}
+	workspace.AnnounceSignIns()
 	if outcome.NotRevoked != nil {
 		f.Print.Warnf("the token is deleted here, but was not revoked: %v", outcome.NotRevoked)
 	}

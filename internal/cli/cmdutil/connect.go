@@ -34,7 +34,7 @@ type HubOptions struct {
 
 // Hub returns the hub for src. It starts no server.
 func (f *Factory) Hub(src workspace.Sources, opts HubOptions) (*Hub, error) {
-	cfg, err := f.hubConfig(src, opts)
+	cfg, err := hubConfig(f.Config, src, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +55,12 @@ func (f *Factory) Hub(src workspace.Sources, opts HubOptions) (*Hub, error) {
 	if err != nil {
 		return nil, err
 	}
-	load := func() (*workspace.Config, error) { return f.hubConfig(src, opts) }
+	load := func() (*workspace.Config, error) { return hubConfig(f.reloadConfig, src, opts) }
 	return &Hub{Hub: hub, Config: cfg, print: f.Print, named: src.Named(), load: load, authorizer: authorizer}, nil
 }
 
-func (f *Factory) hubConfig(src workspace.Sources, opts HubOptions) (*workspace.Config, error) {
-	cfg, err := f.Config(src)
+func hubConfig(load func(workspace.Sources) (*workspace.Config, error), src workspace.Sources, opts HubOptions) (*workspace.Config, error) {
+	cfg, err := load(src)
 	if err != nil {
 		return nil, err
 	}

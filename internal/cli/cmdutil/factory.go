@@ -73,6 +73,21 @@ func (f *Factory) Config(src workspace.Sources) (*workspace.Config, error) {
 	return cfg, nil
 }
 
+// reloadConfig is [Factory.Config] for a command that may load it any number of
+// times. It keeps only new credentials, and keeps them for good: one that has left
+// the files may still be valid, and may still come back in a result.
+func (f *Factory) reloadConfig(src workspace.Sources) (*workspace.Config, error) {
+	cfg, err := workspace.Load(src)
+	if err != nil {
+		return nil, err
+	}
+	f.Secrets.Merge(cfg.Secrets)
+	for _, warning := range cfg.Warnings {
+		f.Print.Notef("warning: %s", warning)
+	}
+	return cfg, nil
+}
+
 // EditError tells a mistake in the request or the config from a fault of the disk.
 func EditError(err error) error {
 	if _, onDisk := errors.AsType[*fs.PathError](err); onDisk {

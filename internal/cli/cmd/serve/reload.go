@@ -14,7 +14,7 @@ type liveConfig struct {
 	hub     *cmdutil.Hub
 	flags   workspace.RuleFlags
 	files   *workspace.Watch
-	lists   *workspace.Watch // "belay trust SERVER" and "belay login" write there
+	access  *workspace.Watch // pins and sign-ins
 
 	policy *policy.Policy
 	err    error
@@ -30,7 +30,7 @@ func (c *liveConfig) reload() (*policy.Policy, error) {
 			c.factory.Print.Notef("belay: %v", c.err)
 		}
 	}
-	if c.err == nil && c.lists.Changed() {
+	if c.err == nil && c.access.Changed() {
 		return c.policy, c.hub.SetServers(c.hub.Config.Servers)
 	}
 	return c.policy, c.err

@@ -127,11 +127,11 @@ func runServe(ctx context.Context, f *cmdutil.Factory, opts *options) error {
 
 func newGateway(ctx context.Context, f *cmdutil.Factory, opts *options, server *httpServer) (*gateway.Gateway, error) {
 	s := &opts.settings
-	listsDir, err := workspace.ListsPath()
+	access, err := workspace.WatchAccess()
 	if err != nil {
 		return nil, err
 	}
-	live := &liveConfig{factory: f, flags: s.RuleFlags, files: workspace.WatchConfig(s.Sources), lists: workspace.NewWatch(listsDir)}
+	live := &liveConfig{factory: f, flags: s.RuleFlags, files: workspace.WatchConfig(s.Sources), access: access}
 	hub, err := f.Hub(s.Sources, cmdutil.HubOptions{SkipUntrusted: true, Adapt: func(servers []mcphub.Server) []mcphub.Server {
 		return withoutItself(f, servers, server)
 	}})
