@@ -93,6 +93,37 @@ func TestEveryFormOfResultIsCapped(t *testing.T) {
 	}
 }
 
+func TestASmallModelIsShownTheReadToolOnlyAfterACut(t *testing.T) {
+	image := &tool.Result{Content: []tool.Content{{File: &tool.File{MediaType: "image/png", Data: []byte("pixels")}}}}
+	for name, tc := range map[string]struct {
+		window int
+		result *tool.Result
+		want   []bool // in the first request, the one after the result, and the one after the next prompt
+	}{
+		"nothing is cut":     {8192, tool.Text("short"), []bool{false, false, false}},
+		"text is cut":        {8192, tool.Text(strings.Repeat("long ", 100)), []bool{false, true, true}},
+		"a file is left out": {8192, image, []bool{false, true, true}},
+		"a large window":     {200_000, tool.Text("short"), []bool{true, true, true}},
+	} {
+		model := at.NewModel(at.Call("srv__get", ""), at.Say("ok"), at.Say("again"))
+		model.About.Window = tc.window
+		model.About.MaxOutput = 1024
+		a := mustNew(t, agent.Config{Model: model, Tools: sets(returning(tc.result)), MaxResultChars: 100, Store: agent.NewMemoryStore()})
+		first := mustRun(t, a, agent.Prompt("go"), agent.StatusDone)
+		next := agent.Prompt("go on")
+		next.Session = first.Session
+		mustRun(t, a, next, agent.StatusDone)
+
+		var shown []bool
+		for _, req := range model.Requests() {
+			shown = append(shown, slices.ContainsFunc(req.Tools, func(d llm.Tool) bool { return d.Name == "read_truncated_result" }))
+		}
+		if !slices.Equal(shown, tc.want) {
+			t.Errorf("%s: shown %v, want %v", name, shown, tc.want)
+		}
+	}
+}
+
 func TestReadingOnLosesNothing(t *testing.T) {
 	note := regexp.MustCompile(`(?s)^(.*)\n\n\[Truncated: \d+ of \d+ .* id (".*") and offset (\d+), .*\]$`)
 	rapid.Check(t, func(t *rapid.T) {

@@ -58,7 +58,7 @@ func (l *loop) requestTurn(ctx context.Context, c *catalog.Catalog) (*llm.Respon
 	req := &llm.Request{
 		Instructions: l.run.masker.Mask(c.Instructions),
 		Messages:     slices.Clip(t.View),
-		Tools:        c.Definitions,
+		Tools:        c.DefinitionsFor(t, l.window.Tokens),
 		Hosted:       l.role.hosted,
 		HostedSearch: cfg.HostedSearch,
 		Effort:       cfg.Effort,

@@ -109,7 +109,7 @@ func (c *Cap) cutNote(id string, at, total int) string {
 }
 
 func (c *Cap) filesNote(id string, count int) string {
-	note := fmt.Sprintf("[No room for %d file(s).", count)
+	note := journal.FilesNote + fmt.Sprintf("%d file(s).", count)
 	if c.ReadChars > 0 {
 		note += fmt.Sprintf(" To see one, call %s with id %q and file 1 to %d.", readToolName, id, count)
 	}

@@ -14,8 +14,11 @@ import (
 // sub-agent's prompt or answer are made of what was read before, so they add
 // nothing, and nothing is ever taken away.
 
-// CutNote starts the note that follows a result which was cut short.
-const CutNote = "[Truncated: "
+// These start the notes that follow a result which was cut short, or whose files were left out.
+const (
+	CutNote   = "[Truncated: "
+	FilesNote = "[No room for "
+)
 
 func (s *State) readInput(e *Entry) {
 	if e.Kind == KindHistory || e.Untrusted {
@@ -92,6 +95,15 @@ func (s *State) readResult(c *Call) {
 		read.Text = string(c.Structured)
 		s.History.AddResult(read)
 	}
+}
+
+// isCut reports whether p is a result with a note on what was left out.
+func isCut(p llm.Part) bool {
+	if p.Result == nil || len(p.Result.Content) == 0 {
+		return false
+	}
+	text := p.Result.Content[0].Text
+	return strings.Contains(text, CutNote) || strings.Contains(text, FilesNote)
 }
 
 // beforeCut drops the note on a cut, and the word that the cut may have

@@ -19,6 +19,7 @@ type Thread struct {
 	Tools    []Binding      // as last offered
 	Calls    []*Call        // of the latest turn, until all are answered
 	Size     Size
+	Cut      bool // some result was held to a cap
 
 	Prompt      string          // the latest from the user
 	Schema      json.RawMessage // for the answer to that prompt
@@ -188,6 +189,7 @@ func (t *Thread) push(m *llm.Message) {
 	t.Messages = append(t.Messages, m)
 	t.View = append(t.View, m)
 	t.Size.add(m, t.loaded[m])
+	t.Cut = t.Cut || slices.ContainsFunc(m.Parts, isCut)
 	t.Partial = ""
 	t.HostedDue = letsProviderCall(m) || t.HostedDue && m.Role == llm.RoleTool
 	t.HostedSent = false

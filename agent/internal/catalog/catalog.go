@@ -31,6 +31,8 @@ type Catalog struct {
 
 	// RulesInDoubt says that the rules or labels would be refused if the stored lists were live.
 	RulesInDoubt bool
+
+	readTool string // the name of the tool that reads what a cap has cut, if it is offered
 }
 
 // A Builder makes the catalogs of one agent or sub-agent. Set its fields before
@@ -121,7 +123,9 @@ func (b *Builder) build(sets []tool.Set, lists []*tool.List) (*Catalog, error) {
 		builtins = append(builtins, b.TaskTool())
 	}
 	if b.ReadTool && len(builtins)+len(fixed)+len(deferrable) > 0 {
-		builtins = append(builtins, gate.ReadTool())
+		read := gate.ReadTool()
+		builtins = append(builtins, read)
+		c.readTool = read.Spec.Name
 	}
 	c.Tools = toolset.New(slices.Concat(builtins, fixed, deferrable), present)
 	c.addDefinitions(searching, driver)
@@ -214,6 +218,21 @@ func (c *Catalog) addDefinitions(searching bool, driver toolset.Driver) {
 	declarations := driver.Declare(declared)
 	c.Definitions[at].Description = stored.Paragraphs(c.Definitions[at].Description, declarations)
 	c.Size += len(declarations)
+}
+
+// smallWindow is the most tokens of a model that is taken to be easily distracted.
+const smallWindow = 32_768
+
+// DefinitionsFor returns the definitions that the thread's next request has.
+//
+// Small models take the read tool for one that reads files, so they are shown it
+// only once something has been cut. Others always are, since a change to the tools
+// voids their prompt cache.
+func (c *Catalog) DefinitionsFor(t *journal.Thread, window int) []llm.Tool {
+	if t.Cut || window > smallWindow {
+		return c.Definitions
+	}
+	return slices.DeleteFunc(slices.Clone(c.Definitions), func(d llm.Tool) bool { return d.Name == c.readTool })
 }
 
 // Recorded reports whether the thread's journal has this catalog.
