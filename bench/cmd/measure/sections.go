@@ -33,13 +33,14 @@ func (r *rig) loop(t *table) {
 		{"belay, Chat Completions", belay, []string{"compatible:m"}},
 		{"belay", belay, []string{workload.Model}},
 		{"belay, with no rules or guard", belay, []string{workload.Model, "unguarded"}},
+		{"floor, held to HTTP/1.1", []string{"/usr/bin/env", "GODEBUG=http2client=0", r.bin("floor")}, nil},
 		{"floor", []string{r.bin("floor")}, nil},
 		{"hand loop on anthropic-sdk-go", []string{r.bin("sdk")}, nil},
 		{"fantasy", []string{r.bin("fantasy")}, nil},
 		{"Vercel AI SDK", r.node("vercel.ts"), nil},
 		{"Pydantic AI", []string{filepath.Join(r.cache, "venv/bin/python"), filepath.Join(r.cache, "pydantic_loop.py")}, nil},
 	}
-	const ours, floor, firstPeer = 3, 5, 6
+	const ours, floor, firstPeer = 3, 6, 7
 	if r.goOnly {
 		contenders = contenders[:firstPeer+2]
 	}
@@ -141,7 +142,6 @@ func (r *rig) scale(t *table) {
 	}{
 		{"1,000 tools to 100", func(n int) trial { return loop(1, workload.Generate(100*n)) }},
 		{"80 servers to 8", func(n int) trial { return r.probe("hub", 8*n, 100, 10) }},
-		{"2,000 runs at once to 200", func(n int) trial { return loop(200*n, r.tools) }},
 		{"Resuming 5,000 turns to 500", func(n int) trial {
 			job := workload.New(r.https, 1, 500*n, resultSize, r.tools)
 			resume := r.job(job, []string{r.bin("probe"), "resume"}, filepath.Join(r.scratch, fmt.Sprint(n, ".db")))
@@ -158,11 +158,13 @@ func (r *rig) scale(t *table) {
 		t.target(c.what+", peak memory", s[0].peakMiB, s[1].peakMiB, "MiB", 10)
 	}
 
+	// net/http's own CPU grows about as fast as the runs do, so the floor's growth is the measure.
 	floor := func(runs int) trial {
 		return r.job(workload.New(r.https, runs, 10, resultSize, r.tools), []string{r.bin("floor")})
 	}
-	s := r.compare(r.rounds, floor(2000), floor(200))
-	t.figure("The floor's 2,000 runs at once to 200, CPU", "%s against %s ms, or %.2f times", short(s[0].cpu), short(s[1].cpu), s[0].cpu/s[1].cpu)
+	s := r.compare(r.rounds, loop(2000, r.tools), loop(200, r.tools), floor(2000), floor(200))
+	t.target("2,000 runs at once to 200, growth in CPU to the floor's", s[0].cpu/s[1].cpu, s[2].cpu/s[3].cpu, "times", 1.1)
+	t.target("2,000 runs at once to 200, peak memory", s[0].peakMiB, s[1].peakMiB, "MiB", 10)
 }
 
 func (r *rig) tokens(t *table) {
