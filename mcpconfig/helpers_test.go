@@ -1,16 +1,21 @@
 package mcpconfig_test
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"reflect"
-	"strings"
 	"testing"
 
 	"go.uber.org/goleak"
 
+	"github.com/belay-go/belay/internal/testkit/configtest"
 	"github.com/belay-go/belay/mcpconfig"
+)
+
+var (
+	wantError    = configtest.WantError
+	wantWarnings = configtest.WantWarnings
+	wantEntries  = configtest.WantEntries
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -70,47 +75,5 @@ func equal[T any](t testing.TB, got, want T) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
 		t.Errorf("got  %#v\nwant %#v", got, want)
-	}
-}
-
-func wantError(t testing.TB, err error, parts ...string) {
-	t.Helper()
-	if err == nil {
-		t.Fatalf("no error; want one with %q", parts)
-	}
-	for _, part := range parts {
-		if !strings.Contains(err.Error(), part) {
-			t.Errorf("error %q lacks %q", err, part)
-		}
-	}
-}
-
-// wantWarnings checks that there is one warning for each part, in order.
-func wantWarnings(t testing.TB, warnings []string, parts ...string) {
-	t.Helper()
-	if len(warnings) != len(parts) {
-		t.Fatalf("warnings are %q; want %q", warnings, parts)
-	}
-	for i, part := range parts {
-		if !strings.Contains(warnings[i], part) {
-			t.Errorf("warning %q lacks %q", warnings[i], part)
-		}
-	}
-}
-
-// wantEntries compares entries, as JSON, with an object of them by name.
-func wantEntries(t testing.TB, entries []mcpconfig.Entry, want string) {
-	t.Helper()
-	byName := map[string]mcpconfig.Entry{}
-	for _, e := range entries {
-		byName[e.Name] = e
-	}
-	data, err := json.Marshal(byName)
-	must(t, err)
-	var got, wanted any
-	must(t, json.Unmarshal(data, &got))
-	must(t, json.Unmarshal([]byte(want), &wanted))
-	if !reflect.DeepEqual(got, wanted) {
-		t.Errorf("got  %s\nwant %s", data, want)
 	}
 }

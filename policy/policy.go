@@ -268,3 +268,20 @@ func (p *Policy) Denies(call Call) bool {
 	name := match.NewTool(call.Name, call.Server, call.Tool)
 	return slices.ContainsFunc(p.deny, func(r Rule) bool { return len(r.conditions) == 0 && r.covers(&name, call.Server) })
 }
+
+// Restrict returns p with more deny and ask rules. Any other rule is an error.
+func (p *Policy) Restrict(rules ...Rule) (*Policy, error) {
+	if len(rules) == 0 {
+		return p, nil
+	}
+	stricter := *p.orEmpty()
+	stricter.deny = slices.Clone(stricter.deny)
+	stricter.ask = slices.Clone(stricter.ask)
+	for _, r := range rules {
+		if r.decision != Deny && r.decision != Ask {
+			return nil, fmt.Errorf("%q is not a deny or an ask rule", r.text)
+		}
+		stricter.add(r)
+	}
+	return &stricter, nil
+}

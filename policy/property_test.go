@@ -3,11 +3,11 @@ package policy_test
 import (
 	"encoding/json"
 	"math/rand/v2"
-	"reflect"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/belay-go/belay/internal/workspace/labels"
 	"github.com/belay-go/belay/policy"
 	"github.com/belay-go/belay/tool"
 )
@@ -103,7 +103,7 @@ func TestTighteningLabelsNeverLoosensAVerdict(t *testing.T) {
 		c, facts := g.call(), g.facts()
 		facts.Mode = tool.Guard
 		before = p.Decide(c, facts)
-		facts.Spec.Labels = policy.Tighten(facts.Spec.Labels, g.labels())
+		facts.Spec.Labels = labels.Tighten(facts.Spec.Labels, g.labels())
 		return before, p.Decide(c, facts)
 	})
 }
@@ -115,20 +115,7 @@ func TestTheStricterOfTwoModesIsNeverLooser(t *testing.T) {
 		facts.Granted = false
 		facts.Grants = nil
 		before = p.Decide(c, facts)
-		facts.Mode = policy.Stricter(facts.Mode, pick(g, append(modes, "", "typo")...))
+		facts.Mode = facts.Mode.Stricter(pick(g, append(modes, "", "typo")...))
 		return before, p.Decide(c, facts)
 	})
-}
-
-func TestAProjectCannotMakeAResultTrustedOrPublic(t *testing.T) {
-	yes, no := new(true), new(false)
-	for _, tt := range []struct{ base, by, want tool.Labels }{
-		{tool.Labels{Private: yes}, tool.Labels{Trusted: yes, Private: no, Derived: true, Destinations: []string{"to"}}, tool.Labels{Private: yes}},
-		{tool.Labels{Trusted: yes}, tool.Labels{Trusted: no, Private: yes}, tool.Labels{Trusted: no, Private: yes}},
-		{tool.Labels{Trusted: yes}, tool.Labels{}, tool.Labels{Trusted: yes}},
-	} {
-		if got := policy.Tighten(tt.base, tt.by); !reflect.DeepEqual(got, tt.want) {
-			t.Errorf("%+v tightened by %+v gave %+v", tt.base, tt.by, got)
-		}
-	}
 }

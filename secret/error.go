@@ -10,7 +10,9 @@ import (
 // Error returns err, or a stand-in if err or any of its causes would show a
 // credential. The stand-in has the message masked as by [Masker.Text], and the
 // URL of a failed request cut down as by [URL]. It matches all that err does
-// with [errors.Is], but unwraps only to causes that are safe to print.
+// with [errors.Is], but unwraps only to causes that are safe to print. An error
+// with a method Masked(*Masker) error is replaced by what that returns, so that
+// [errors.As] still finds its type.
 func (m *Masker) Error(err error) error {
 	safe, _ := m.maskError(err)
 	return safe
@@ -37,16 +39,14 @@ func (m *Masker) maskError(err error) (safe error, changed bool) {
 	if !changed {
 		return err, false
 	}
-	if typed, ok := err.(Maskable); ok { //nolint:errorlint // only this link of the chain is replaced
+	if typed, ok := err.(maskable); ok { //nolint:errorlint // only this link of the chain is replaced
 		masked.causes = []error{typed.Masked(m)}
 	}
 	return masked, true
 }
 
-// A Maskable error can make a copy of itself that holds no credential, so that
-// [errors.As] still finds its type behind [Masker.Error].
-type Maskable interface {
-	error
+// A maskable error can make a copy of itself that holds no credential.
+type maskable interface {
 	Masked(m *Masker) error
 }
 

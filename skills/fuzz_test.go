@@ -17,7 +17,7 @@ func FuzzLoad(f *testing.F) {
 		if err := os.WriteFile(filepath.Join(dir, fileName), []byte(text), 0o600); err != nil {
 			t.Fatal(err)
 		}
-		s, err := Load(dir)
+		s, err := load(dir)
 		if err != nil {
 			return
 		}

@@ -42,8 +42,8 @@ type Skill struct {
 	Notes []string `json:"notes,omitempty"`
 }
 
-// Load reads the skill in dir.
-func Load(dir string) (Skill, error) {
+// load reads the skill in dir.
+func load(dir string) (Skill, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return Skill{}, err
@@ -135,7 +135,7 @@ func Find(dirs ...string) (found []Skill, warnings []string) {
 				}
 				continue
 			}
-			s, err := Load(folder)
+			s, err := load(folder)
 			if err != nil {
 				warnings = append(warnings, fmt.Sprintf("skipped a skill: %v", err))
 				continue

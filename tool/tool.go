@@ -135,10 +135,12 @@ func (m Mode) Valid() bool {
 	return m == "" || m == Approve || m == Guard || m == AskWrites || m == Ask || m == Deny
 }
 
-// Stricter returns the loosest mode that asks whenever m or other does. An
-// unset mode yields to the other.
+// Stricter returns the loosest mode that asks or denies whenever m or other does.
+// An unset mode yields to the other, and an unknown one counts as [Deny].
 func (m Mode) Stricter(other Mode) Mode {
 	switch {
+	case !m.Valid(), !other.Valid():
+		return Deny
 	case m == other, other == "":
 		return m
 	case m == "", m == Approve:

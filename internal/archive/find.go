@@ -29,15 +29,11 @@ const (
 
 // Read returns the state of a stored session.
 func Read(ctx context.Context, store agent.Store, id string) (*journal.State, error) {
-	entries, err := store.Read(ctx, id)
+	session, err := readCopy(ctx, store, id)
 	if err != nil {
 		return nil, err
 	}
-	state, err := journal.Fold(entries)
-	if err != nil {
-		return nil, fmt.Errorf("session %q: %w", id, err)
-	}
-	return state, nil
+	return session.state, nil
 }
 
 // Info returns what a store lists of a session in that state.

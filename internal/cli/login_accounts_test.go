@@ -48,15 +48,20 @@ func TestAnotherUserIsNotShownTheFirstOnesTools(t *testing.T) {
 	}
 }
 
-// The first release's file had no entry's name in its own.
+// storeTokenByURL gives the one token's file its name in the first release, which lacks the entry's.
+func storeTokenByURL(t *testing.T, home string) {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join(home, "credentials", "token-*.json"))
+	urlPart := files[0][strings.LastIndex(files[0], "-"):]
+	if err := os.Rename(files[0], filepath.Join(home, "credentials", "token"+urlPart)); err != nil {
+		t.Fatal(err)
+	}
+}
+
 func TestATokenOfTheFirstReleaseServesALoneEntryUntilItIsRemoved(t *testing.T) {
 	u := newSignInUser(t)
 	u.run(exit.OK, "login notes", u.browse)
-	files, _ := filepath.Glob(filepath.Join(u.home, "credentials", "token-*.json"))
-	urlPart := files[0][strings.LastIndex(files[0], "-"):]
-	if err := os.Rename(files[0], filepath.Join(u.home, "credentials", "token"+urlPart)); err != nil {
-		t.Fatal(err)
-	}
+	storeTokenByURL(t, u.home)
 	u.issuer.ExpireAccess()
 	u.want(u.run(exit.OK, "call notes__whoami", nil), "ada\n")
 	u.run(exit.OK, "servers remove notes", nil)

@@ -175,11 +175,7 @@ func TestLogoutOfAServerThatIsNoLongerConfigured(t *testing.T) {
 func TestOnlyDoesNotHideTheOtherEntryAtAURL(t *testing.T) {
 	u := newSignInUser(t)
 	u.run(exit.OK, "login notes", u.browse)
-	files, _ := filepath.Glob(filepath.Join(u.home, "credentials", "token-*.json"))
-	urlPart := files[0][strings.LastIndex(files[0], "-"):]
-	if err := os.Rename(files[0], filepath.Join(u.home, "credentials", "token"+urlPart)); err != nil {
-		t.Fatal(err)
-	}
+	storeTokenByURL(t, u.home)
 	u.configure(fmt.Sprintf(`"work": {"url": %[1]q}, "personal": {"url": %[1]q}`, u.serverURL))
 	u.want(u.run(exit.NeedsUser, "call work__whoami --only work", nil), "belay login work")
 	u.configure("")

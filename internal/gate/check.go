@@ -156,7 +156,7 @@ func (a *Attempt) decide(arguments json.RawMessage) *journal.Verdict {
 	live := a.tool.Binding
 	call := policy.Call{Name: c.Binding.Name, Server: live.Server, Tool: live.Tool, Arguments: arguments, Session: a.gate.cfg.Ledger.ID()}
 	facts := policy.Facts{Spec: a.tool.Spec, Mode: a.tool.Mode}
-	if stricter := policy.Stricter(cmp.Or(c.Binding.Mode, tool.Ask), live.Mode); stricter != live.Mode {
+	if stricter := cmp.Or(c.Binding.Mode, tool.Ask).Stricter(live.Mode); stricter != live.Mode {
 		facts.Mode = stricter
 	}
 	a.gate.cfg.Ledger.Read(func(s *journal.State) {

@@ -117,7 +117,7 @@ func (c *Collector) Collect(source tool.Set, list *tool.List) ([]*Tool, error) {
 			return nil, fmt.Errorf("tool %q: unknown approval mode %q; use approve, guard, ask-writes, ask or deny", spec.Name, mode)
 		}
 		if spec.Defaulted {
-			mode = policy.Stricter(mode, c.defaultMode)
+			mode = mode.Stricter(c.defaultMode)
 		}
 		if mode == tool.Deny || c.denies(spec) {
 			continue

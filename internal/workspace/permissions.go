@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"github.com/belay-go/belay/internal/toolname"
+	"github.com/belay-go/belay/internal/workspace/labels"
 	"github.com/belay-go/belay/mcpconfig"
 	"github.com/belay-go/belay/mcphub"
 	"github.com/belay-go/belay/policy"
@@ -132,11 +133,11 @@ func tightenLabels(base, limit map[string]tool.Labels) map[string]tool.Labels {
 	if len(limit) == 0 {
 		return base
 	}
-	labels := map[string]tool.Labels{}
+	tightened := map[string]tool.Labels{}
 	for _, name := range slices.Concat(sortedKeys(base), sortedKeys(limit)) {
-		labels[name] = policy.Tighten(base[name], limit[name])
+		tightened[name] = labels.Tighten(base[name], limit[name])
 	}
-	return labels
+	return tightened
 }
 
 // loosensLabels reports whether wanted has a label that did not make it into got.

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"math/rand/v2"
 	"os"
+	"os/exec"
 	"slices"
 	"strconv"
 	"sync"
@@ -35,17 +36,7 @@ func (f *fixture) killAt(session string, n int, delay time.Duration) bool {
 		f.Error(err)
 		return false
 	}
-	ended := make(chan struct{})
-	go func() {
-		select {
-		case <-due:
-			time.Sleep(delay)
-			_ = cmd.Process.Kill()
-		case <-ended:
-		}
-	}()
-	err := cmd.Wait()
-	close(ended)
+	err := waitOrKill(cmd, due, delay)
 	if err != nil && cmd.ProcessState.Exited() {
 		f.Errorf("%s failed before its kill: %v", session, err)
 	}
@@ -111,4 +102,19 @@ func TestKillAndResume(t *testing.T) {
 	}
 	resuming.Wait()
 	t.Logf("%d kills (%d before the first entry): %d sessions finished, %d calls made, %d repeats, %d unknown outcomes", kills, early, finished, calls, repeats, unknown)
+}
+
+// waitOrKill waits for a started command, and kills it if it still runs delay after due is closed.
+func waitOrKill(cmd *exec.Cmd, due <-chan struct{}, delay time.Duration) error {
+	ended := make(chan struct{})
+	defer close(ended)
+	go func() {
+		select {
+		case <-due:
+			time.Sleep(delay)
+			_ = cmd.Process.Kill()
+		case <-ended:
+		}
+	}()
+	return cmd.Wait()
 }

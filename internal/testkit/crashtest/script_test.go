@@ -211,18 +211,8 @@ func (d *scriptDrill) runOrKill(cmd *exec.Cmd) (killed bool) {
 	var output bytes.Buffer
 	cmd.Stderr = &output
 	must(d.T, cmd.Start())
-	ended := make(chan struct{})
-	defer close(ended)
-	go func() {
-		select {
-		case <-due:
-			time.Sleep(delay)
-			_ = cmd.Process.Kill()
-		case <-ended:
-		}
-	}()
 	const exitPaused = 3
-	if err := cmd.Wait(); err != nil && cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != exitPaused {
+	if err := waitOrKill(cmd, due, delay); err != nil && cmd.ProcessState.Exited() && cmd.ProcessState.ExitCode() != exitPaused {
 		d.Fatalf("%v: %v\n%s", cmd.Args[1:], err, &output)
 	}
 	return !cmd.ProcessState.Exited()
