@@ -93,7 +93,7 @@ func TestAFaultNamesItsLineAndCause(t *testing.T) {
 		"---\nmaxTurns: 0\n---":                        `:2: "maxTurns" must be a whole number`,
 		"---\nmaxTurns: 1\nmax_turns: 2\n---":          `:3: "maxTurns" is given twice`,
 		"---\nschema: {answer: 42}\n---":               `:2: "schema": it has no "type"`,
-		"---\nschema: &a {not: *a}\n---":               `:2: "schema"`,
+		"---\nschema: &a {not: *a}\n---":               `:2: the front matter is nested deeper`,
 		"---\ntools: Read, Grep\n---":                  `:2: "tools" is another application's`,
 		"max_cost: 1\n---\nReview.":                    `:1: "max_cost" looks like a setting`,
 		"maxTurns = 2\nReview.":                        `:1: "maxTurns" looks like a setting`,

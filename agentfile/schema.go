@@ -31,7 +31,7 @@ func (p *parser) schemaJSON(node *yaml.Node) (json.RawMessage, error) {
 	switch {
 	case node.Kind == yaml.MappingNode:
 		var checked any
-		if err := node.Decode(&checked); err != nil { // such as for aliases that repeat without bound
+		if err := node.Decode(&checked); err != nil { // such as for a key that is given twice
 			return nil, err
 		}
 		return appendJSON(nil, node)

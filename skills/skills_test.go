@@ -137,3 +137,14 @@ func TestReadingStaysInsideTheSkill(t *testing.T) {
 		}
 	}
 }
+
+func TestATextFileMayHaveFiveMiB(t *testing.T) {
+	dir := t.TempDir()
+	write(t, dir+"/pdf/SKILL.md", "---\nname: pdf\ndescription: Fills forms\n---\n")
+	for size, want := range map[int]string{1<<20 + 1: "xxxx", 5<<20 + 1: "limit of 5 MiB"} {
+		write(t, dir+"/pdf/fields.csv", strings.Repeat("x", size))
+		if _, result := read(t, dir, map[string]string{"name": "pdf", "file": "fields.csv"}); !strings.Contains(result, want) {
+			t.Errorf("%d bytes gave %.200q", size, result)
+		}
+	}
+}

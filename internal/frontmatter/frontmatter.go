@@ -14,6 +14,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/internal/textfile"
 )
 
@@ -21,7 +22,8 @@ const (
 	// MaxFileBytes is the limit on a whole file.
 	MaxFileBytes = 1 << 20
 
-	maxMatterBytes = 64 << 10
+	maxMatterBytes   = 64 << 10
+	maxExpandedBytes = 4 * maxMatterBytes
 )
 
 // A Document is a parsed file. The lines of its nodes are those of the file.
@@ -43,9 +45,6 @@ type Field struct {
 
 // Text returns a file's content with LF line ends. The name appears in errors.
 func Text(name string, data []byte) (string, error) {
-	if err := (textfile.Limits{Bytes: MaxFileBytes}).CheckSize(name, len(data)); err != nil {
-		return "", err
-	}
 	text, err := textfile.UTF8(name, data)
 	if err != nil {
 		return "", err
@@ -55,6 +54,9 @@ func Text(name string, data []byte) (string, error) {
 
 // Parse reads a file's content. The name appears in errors.
 func Parse(name string, data []byte) (*Document, error) {
+	if err := (textfile.Limits{Bytes: MaxFileBytes}).CheckSize(name, len(data)); err != nil {
+		return nil, err
+	}
 	text, err := Text(name, data)
 	if err != nil {
 		return nil, err
@@ -114,8 +116,32 @@ func (d *Document) parseMatter(lines []string) error {
 	if root == nil {
 		return nil
 	}
+	if _, err := d.expandedSize(root, 1); err != nil {
+		return err
+	}
 	d.Fields, err = d.Mapping(root, "the front matter")
 	return err
+}
+
+// expandedSize returns about how many bytes node has with its aliases written
+// out. It stops at the limits, so a few lines cannot stand for gigabytes.
+func (d *Document) expandedSize(node *yaml.Node, depth int) (int, error) {
+	value := Resolve(node)
+	if len(value.Content) > 0 && depth > schema.DefaultMaxDepth {
+		return 0, d.Errorf(node.Line, "the front matter is nested deeper than the limit of %d levels", schema.DefaultMaxDepth)
+	}
+	size := len(value.Value) + 1
+	for _, child := range value.Content {
+		childSize, err := d.expandedSize(child, depth+1)
+		if err != nil {
+			return 0, err
+		}
+		size += childSize
+		if size > maxExpandedBytes {
+			return 0, d.Errorf(child.Line, "aliases take the front matter past the limit of %d KiB", maxExpandedBytes>>10)
+		}
+	}
+	return size, nil
 }
 
 // decode returns nil if the lines hold no value.

@@ -58,6 +58,27 @@ func TestAFaultNamesItsLineAndCause(t *testing.T) {
 	}
 }
 
+func TestAliasesAndNestingAreBounded(t *testing.T) {
+	nested := func(levels int) string {
+		return "a: " + strings.Repeat("[", levels-1) + "x" + strings.Repeat("]", levels-1)
+	}
+	repeated := func(times int) string {
+		return "a: &a " + strings.Repeat("x", 30_000) + "\nb: [" + strings.Repeat("*a,", times) + "]"
+	}
+	for matter, want := range map[string]string{
+		nested(200):     "",
+		nested(201):     "f.md:2: the front matter is nested deeper than the limit of 200 levels",
+		"a: &a [*a,*a]": "limit of 200 levels",
+		repeated(7):     "",
+		repeated(8000):  "f.md:3: aliases take the front matter past the limit of 256 KiB",
+	} {
+		_, err := Parse("f.md", []byte("---\n"+matter+"\n---"))
+		if (err == nil) != (want == "") || err != nil && !strings.Contains(err.Error(), want) {
+			t.Errorf("%.40q: got %v, want %s", matter, err, want)
+		}
+	}
+}
+
 func FuzzParse(f *testing.F) {
 	f.Add(clean)
 	f.Add("---\na: b: c\n  d\ne:\n- *f\ng: &x [1]\nh: *x\n---")
