@@ -110,7 +110,13 @@ func tooShort(value string) bool {
 // isPlaceholder reports whether value is what people write where a credential
 // is required but not checked, or a product's well-known default.
 func isPlaceholder(value string) bool {
-	switch strings.NewReplacer("-", "", "_", "", " ", "", ".", "").Replace(strings.ToLower(value)) {
+	fold := func(r rune) rune {
+		if strings.ContainsRune("-_ .", r) {
+			return -1
+		}
+		return unicode.ToLower(r)
+	}
+	switch strings.Map(fold, value) {
 	case "lmstudio", "ollama", "llamacpp", "localai", "localhost", "notneeded", "notrequired", "notused",
 		"nokey", "noapikey", "nokeyneeded", "nokeyrequired", "sknokeyrequired", "dummy", "dummykey", "skdummy",
 		"placeholder", "anything", "whatever", "unused", "empty", "none", "null", "true", "false",

@@ -2,6 +2,7 @@ package secret
 
 import (
 	"encoding/json"
+	"hash/maphash"
 	"net/url"
 	"reflect"
 	"slices"
@@ -19,8 +20,10 @@ type Holder interface {
 // A Masker removes the credentials that it was told of from text. The zero
 // Masker is ready, a nil one masks nothing, and it is safe for concurrent use.
 type Masker struct {
-	mu       sync.RWMutex
-	patterns []pattern // longest first; replaced, never changed in place
+	mu       sync.Mutex
+	patterns []pattern       // longest first; replaced, never changed in place
+	added    []pattern       // since the last use, which sorts them in
+	known    map[digest]bool // whether each text is only a suspect
 	holders  []Holder
 }
 
@@ -73,31 +76,41 @@ func (m *Masker) add(text, replacement string, suspect bool) {
 	if m.knows(text, suspect) {
 		return
 	}
-	m.patterns = slices.Clone(m.patterns)
+	before, after, _ := strings.Cut(replacement, Redacted)
 	for _, spell := range spellings {
-		if m.knows(spell(text), suspect) {
-			continue
-		}
-		before, after, _ := strings.Cut(replacement, Redacted)
-		m.patterns = append(m.patterns, pattern{
+		m.keep(pattern{
 			text:        New(spell(text)),
 			replacement: New(spell(before) + Redacted + spell(after)),
 			suspect:     suspect,
 		})
 	}
-	m.sort()
 }
 
-func (m *Masker) sort() {
-	slices.SortStableFunc(m.patterns, func(a, b pattern) int {
-		return len(b.text.Reveal()) - len(a.text.Reveal())
-	})
+// keep adds p, unless it is known. The caller holds the lock.
+func (m *Masker) keep(p pattern) {
+	if m.knows(p.text.Reveal(), p.suspect) {
+		return
+	}
+	if m.known == nil {
+		m.known = map[digest]bool{}
+	}
+	m.known[digestOf(p.text.Reveal())] = p.suspect
+	m.added = append(m.added, p)
 }
 
 func (m *Masker) knows(text string, suspect bool) bool {
-	return slices.ContainsFunc(m.patterns, func(p pattern) bool {
-		return p.text.Reveal() == text && (suspect || !p.suspect)
-	})
+	onlySuspect, ok := m.known[digestOf(text)]
+	return ok && (suspect || !onlySuspect)
+}
+
+// A digest stands for a text where a Masker that is printed would show it.
+type digest [2]uint64
+
+// The seeds never leave the process, so a digest cannot be used to test guesses.
+var seeds = [2]maphash.Seed{maphash.MakeSeed(), maphash.MakeSeed()}
+
+func digestOf(text string) digest {
+	return digest{maphash.String(seeds[0], text), maphash.String(seeds[1], text)}
 }
 
 // spellings are the ways in which a server may quote a credential back.
@@ -148,13 +161,9 @@ func (m *Masker) Merge(other *Masker) {
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	m.patterns = slices.Clone(m.patterns)
 	for _, p := range patterns {
-		if !m.knows(p.text.Reveal(), p.suspect) {
-			m.patterns = append(m.patterns, p)
-		}
+		m.keep(p)
 	}
-	m.sort()
 }
 
 // Mask returns data, such as a tool's result, with every known credential masked.
@@ -212,8 +221,15 @@ func (m *Masker) snapshot() ([]pattern, []Holder) {
 	if m == nil {
 		return nil, nil
 	}
-	m.mu.RLock()
-	defer m.mu.RUnlock()
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if len(m.added) > 0 {
+		m.patterns = slices.Concat(m.patterns, m.added)
+		m.added = nil
+		slices.SortStableFunc(m.patterns, func(a, b pattern) int {
+			return len(b.text.Reveal()) - len(a.text.Reveal())
+		})
+	}
 	return m.patterns, m.holders
 }
 

@@ -122,3 +122,18 @@ func TestURL(t *testing.T) {
 		}
 	}
 }
+
+func TestManyCredentialsAreAllMasked(t *testing.T) {
+	var m Masker
+	m.Add(New("canary-1x"))
+	m.Mask("a use between two additions")
+	for i := range 20_000 {
+		m.Add(New(fmt.Sprintf("canary-1x%d", i%10_000)))
+	}
+	if patterns, _ := m.snapshot(); len(patterns) != 10_001 {
+		t.Errorf("it keeps %d patterns", len(patterns))
+	}
+	if got := m.Mask("canary-1x9999 canary-1x"); got != Redacted+" "+Redacted {
+		t.Errorf("got %s", got)
+	}
+}
