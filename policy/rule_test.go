@@ -365,6 +365,8 @@ var malformed = map[string]string{
 	"a\u200b":                  "invisible",
 	strings.Repeat("{a,b}", 7): "64 alternatives",
 	strings.Repeat("a", 5000):  "longer than",
+
+	strings.Repeat("{a,b}", 6) + strings.Repeat("*a", 200): "16 KiB of alternatives",
 }
 
 func TestARuleThatCannotBeParsedSaysWhy(t *testing.T) {

@@ -3,6 +3,7 @@ package match
 import (
 	"errors"
 	"regexp"
+	"regexp/syntax"
 	"strings"
 	"sync"
 	"unicode/utf8"
@@ -20,11 +21,12 @@ var (
 
 // A glob matches whole strings in linear time.
 type glob struct {
-	prefix string         // what every match starts with
-	inner  string         // the longest text that every match holds after that
-	open   bool           // anything may follow prefix
-	re     *regexp.Regexp // for what follows prefix; nil if open says it all
+	prefix string // what every match starts with
+	inner  string // the longest text that every match holds after that
+	open   bool   // anything may follow prefix
 
+	// These are compiled on first use, since most rules never meet a value that needs them.
+	re   func() *regexp.Regexp // for what follows prefix; nil if open says it all
 	tail func() *regexp.Regexp // set with re, for matchTail
 }
 
@@ -36,7 +38,7 @@ func (g *glob) match(s string) bool {
 	case g.re == nil:
 		return g.open || rest == ""
 	}
-	return strings.Contains(rest, g.inner) && g.re.MatchString(rest)
+	return strings.Contains(rest, g.inner) && g.re().MatchString(rest)
 }
 
 // isExactly reports whether g has no wildcard, and is s.
@@ -52,6 +54,8 @@ func (g *glob) matchTail(s string) bool {
 	}
 	return strings.HasSuffix(s, "/"+g.prefix)
 }
+
+var errBadRange = errors.New("it has a bad range of characters")
 
 // compileGlob compiles "*", "**", "?" and "[a-z]". Braces are expanded before.
 func compileGlob(pattern string, d dialect) (*glob, error) {
@@ -84,7 +88,11 @@ func compileGlob(pattern string, d dialect) (*glob, error) {
 			if size < 3 {
 				return nil, errors.New(`a "[" needs characters and a "]" after it`)
 			}
-			re.WriteString(class(rest[1 : size-1]))
+			set := class(rest[1 : size-1])
+			if _, err := syntax.Parse(set, syntax.Perl); err != nil {
+				return nil, errBadRange
+			}
+			re.WriteString(set)
 		default:
 			size = strings.IndexAny(rest+"*", "*?[")
 			re.WriteString(regexp.QuoteMeta(rest[:size]))
@@ -94,11 +102,10 @@ func compileGlob(pattern string, d dialect) (*glob, error) {
 		}
 		i += size
 	}
-	compiled, err := regexp.Compile(`(?s)^` + re.String() + `$`)
-	if err != nil || !utf8.ValidString(g.prefix) {
-		return nil, errors.New("it has a bad range of characters")
+	if !utf8.ValidString(pattern) {
+		return nil, errBadRange
 	}
-	g.re = compiled
+	g.re = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`(?s)^` + re.String() + `$`) })
 	g.tail = sync.OnceValue(func() *regexp.Regexp {
 		return regexp.MustCompile(`(?s)/` + regexp.QuoteMeta(g.prefix) + re.String() + `$`)
 	})
@@ -113,7 +120,10 @@ func class(set string) string {
 	return `[` + regexp.QuoteMeta(set) + `]`
 }
 
-const maxAlternatives = 64
+const (
+	maxAlternatives  = 64
+	maxExpandedBytes = 16 << 10
+)
 
 // expandBraces turns "*.{pem,key}" into "*.pem" and "*.key".
 func expandBraces(pattern string) ([]string, error) {
@@ -125,12 +135,17 @@ func expandBraces(pattern string) ([]string, error) {
 			return nil, errors.New(`its "{" and "}" must pair up, and cannot nest`)
 		}
 		var next []string
+		size := 0
 		for _, start := range expanded {
 			for choice := range strings.SplitSeq(choices, ",") {
 				next = append(next, start+before+choice)
+				size += len(start) + len(before) + len(choice)
 			}
 			if len(next) > maxAlternatives {
 				return nil, errors.New("its braces give more than 64 alternatives")
+			}
+			if size > maxExpandedBytes {
+				return nil, errors.New("its braces give more than 16 KiB of alternatives")
 			}
 		}
 		if !found {
