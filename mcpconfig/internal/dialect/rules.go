@@ -160,6 +160,14 @@ func isGlob(pattern string) bool { return strings.ContainsAny(pattern, "*?") }
 // globsAfter returns the globs that a name must match, one or another, for
 // prefix+name to match pattern. After "db_", "*_drop" leaves "*_drop" and "drop".
 func globsAfter(pattern, prefix string) []string {
+	// Most rules name another server, and part from prefix before any wildcard.
+	for prefix != "" && pattern != "" && pattern[0] != '*' {
+		if pattern[0] != prefix[0] && pattern[0] != '?' {
+			return nil
+		}
+		pattern = pattern[1:]
+		prefix = prefix[1:]
+	}
 	rests := []string{pattern}
 	for _, c := range []byte(prefix) {
 		var next []string

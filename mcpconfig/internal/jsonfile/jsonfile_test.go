@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"reflect"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -112,6 +113,25 @@ func TestAnEditThatCouldNotBeReadBackIsRefused(t *testing.T) {
 		after, _ := os.ReadFile(path)
 		if err == nil || !strings.Contains(err.Error(), want) || string(after) != "{} // mine" {
 			t.Errorf("got %v and %.40q; want %s", err, after, want)
+		}
+	}
+}
+
+func TestAnObjectOrListOfTooManyItemsIsRefused(t *testing.T) {
+	for _, count := range []int{maxItems, maxItems + 1} {
+		var members []string
+		for i := range count {
+			members = append(members, `"`+strconv.Itoa(i)+`":1`)
+		}
+		root, err := Parse("f", []byte(`{"env":{`+strings.Join(members, ",")+`},"args":[`+strings.Repeat(`1,`, count)+`]}`), textfile.Limits{})
+		must(t, err)
+		_, objectErr := root.Get("env").Members()
+		o := root.Object()
+		o.Strings("args")
+		for _, err := range []error{objectErr, o.Err()} {
+			if refused := err != nil && strings.Contains(err.Error(), "limit of 100000 items"); refused != (count > maxItems) {
+				t.Errorf("%d items gave %v", count, err)
+			}
 		}
 	}
 }

@@ -84,6 +84,10 @@ func (o *Object) StringsOf(v Value) []string {
 	list := []string{}
 	ok := v.IsList()
 	for item := range v.Items {
+		if len(list) == maxItems {
+			o.Fail(v.tooManyItems())
+			break
+		}
 		s, isText := item.Text()
 		list = append(list, s)
 		ok = ok && isText

@@ -136,10 +136,20 @@ func (v Value) Members() ([]Value, error) {
 		if seen[member.Key] {
 			return nil, member.Errorf("%q is given twice; keep one", member.Key)
 		}
+		if len(members) == maxItems {
+			return nil, v.tooManyItems()
+		}
 		seen[member.Key] = true
 		members = append(members, member)
 	}
 	return members, nil
+}
+
+// maxItems limits one object or list. An item takes many times its own bytes in memory.
+const maxItems = 100_000
+
+func (v Value) tooManyItems() error {
+	return v.Errorf("%s has more than the limit of %d items", v.label(), maxItems)
 }
 
 func (v Value) label() string {
