@@ -53,7 +53,7 @@ func newMachine(script Script) (*machine, error) {
 	if err != nil {
 		return nil, err
 	}
-	exports, err := setUp.CallValue(quickjs.UndefinedValue, script.Tools, script.Seed, float64(script.Now))
+	exports, err := setUp.CallValue(quickjs.UndefinedValue, script.Tools, script.Seed, float64(script.Now), script.bigIntTag())
 	if err != nil {
 		return nil, err
 	}
@@ -82,7 +82,7 @@ func (m *machine) start() Step {
 }
 
 func (m *machine) settle(result Result) Step {
-	value, hasBigInts := markBigInts(result.Value)
+	value, hasBigInts := markBigInts(result.Value, m.script.bigIntTag())
 	_, err := m.deliver.Call(quickjs.UndefinedValue, result.Seq, float64(result.Now), string(value), hasBigInts, result.Error)
 	return m.finishStep(err)
 }
@@ -181,9 +181,13 @@ func (m *machine) lineOf(stack string) int {
 	return 0
 }
 
+// bigIntTag follows a NUL in a string that stands for a BigInt. It comes from
+// the seed, so that no text in a server's result passes for one.
+func (s Script) bigIntTag() string { return fmt.Sprintf("%x%x:", s.Seed[0], s.Seed[1]) }
+
 // markBigInts turns each integer that a JavaScript number cannot hold, such as
 // an id, into a string that the prelude reads as a BigInt.
-func markBigInts(value json.RawMessage) (marked []byte, found bool) {
+func markBigInts(value json.RawMessage, tag string) (marked []byte, found bool) {
 	const maxSafe = 1<<53 - 1
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(value), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	copied := 0
@@ -205,7 +209,7 @@ func markBigInts(value json.RawMessage) (marked []byte, found bool) {
 		}
 		end := int(decoder.InputOffset())
 		marked = append(marked, value[copied:end-len(digits)]...)
-		marked = append(marked, `"\u0000bigint:`+digits+`"`...)
+		marked = append(marked, `"\u0000`+tag+digits+`"`...)
 		copied = end
 		found = true
 	}

@@ -1,5 +1,5 @@
 // Gives a script its tools and console, and takes away all that could differ in a replay.
-(function (names, seed, now) {
+(function (names, seed, now, tag) {
   "use strict";
   const { host } = globalThis;
   const { parse, stringify } = JSON;
@@ -25,7 +25,8 @@
   };
 
   // Large integers are BigInts inside a script, and keep their digits on the way out.
-  const bigMark = "\0bigint:";
+  const bigMark = "\0" + tag;
+  const markedBigInt = new RegExp(`"\\\\u0000${tag}(-?\\d+)"`, "g");
   BigInt.prototype.toJSON = function () {
     return this.toString();
   };
@@ -44,7 +45,7 @@
       if (original instanceof Set) return [...original];
       return original instanceof Error ? String(original) : converted;
     });
-    return hasBigInts ? text.replace(/"\\u0000bigint:(-?\d+)"/g, "$1") : text;
+    return hasBigInts ? text.replace(markedBigInt, "$1") : text;
   }
 
   const show = (value) =>

@@ -103,7 +103,7 @@ func Parse(status int, body string) *Error {
 	e.Kind = e.classify(status)
 	e.MaxOutput = statedMaxOutput(e.Message)
 	if errors.Is(e.Kind, llm.ErrContextWindow) && !e.Mentions("bytes", "message size") {
-		e.Window = cmp.Or(int(fields.Get("n_ctx").Int()), statedWindow(e.Message))
+		e.Window = cmp.Or(max(int(fields.Get("n_ctx").Int()), 0), statedWindow(e.Message))
 	}
 	e.Transient = slices.Contains([]error{llm.ErrRateLimit, llm.ErrUnavailable, llm.ErrBadReply}, e.Kind)
 	e.Rejected = !slices.Contains([]error{llm.ErrUnavailable, llm.ErrBadReply}, e.Kind)
