@@ -87,10 +87,6 @@ func (c *Config) checkServerSpelling(r policy.Rule) error {
 // Rules returns the rules of the config files that apply.
 func (c *Config) Rules() []mcpconfig.Rule { return c.layers.files.Rules }
 
-// ProjectServers returns the servers that a project's allow rules may cover:
-// those that it added, once it is trusted. It is a value for [policy.Rule.Servers].
-func (c *Config) ProjectServers() []string { return slices.Clone(c.layers.projectServers) }
-
 // addProjectRules applies a project's deny and ask rules and, if it is trusted,
 // its allow rules for its own servers.
 func (l *layers) addProjectRules(rules []mcpconfig.Rule, trusted bool) {

@@ -52,12 +52,6 @@ func (t *Terminal) ReadLine(ctx context.Context, label string) (string, error) {
 	return strings.TrimSpace(answer), err
 }
 
-// ReadSecret is [Terminal.ReadLine] with no echo.
-func (t *Terminal) ReadSecret(ctx context.Context, label string) (string, error) {
-	answer, err := t.Read(ctx, Prompt{Label: label, Secret: true})
-	return strings.TrimSpace(answer), err
-}
-
 // Read asks for text. Unlike a dialog from [Terminal.Ask], it takes what was
 // typed ahead, and lets other output appear above the prompt.
 func (t *Terminal) Read(ctx context.Context, p Prompt) (string, error) {

@@ -12,9 +12,6 @@ const indent = "  "
 // and height rows.
 func (e *editor) view(out *Stream, label string, width, height int) footer {
 	label = Truncate(label, width)
-	if e.prompt.Secret {
-		return footer{rows: []string{label}, col: Width(label)}
-	}
 	e.area.SetWidth(width - len(indent))
 	cursor := e.area.Cursor()
 	f := footer{row: cursor.Y, col: len(indent) + cursor.X}
@@ -68,8 +65,5 @@ func (e *editor) foldNotes() []string {
 
 // echo returns the whole entry, escaped, as it stays in the scrollback.
 func (e *editor) echo() string {
-	if e.prompt.Secret {
-		return ""
-	}
 	return strings.NewReplacer("\t", "    ", "\n", "\n"+indent).Replace(Escape(e.text()))
 }

@@ -15,7 +15,6 @@ import (
 type Prompt struct {
 	Label   string   // may be untrusted
 	Text    string   // what the person starts from
-	Secret  bool     // nothing is echoed
 	History []string // earlier entries, the oldest first
 
 	// Multiline lets Alt-Enter or a final backslash start a new line.

@@ -122,18 +122,18 @@ func TestPromptsLeaveTheirAnswers(t *testing.T) {
 		term, p := open(t, name, "")
 		wait := start(func() (string, error) {
 			user, _ := term.ReadLine(t.Context(), "Name\x1b[2K: ")
-			key, err := term.ReadSecret(t.Context(), "Key: ")
-			return user + " " + key, err
+			town, err := term.ReadLine(t.Context(), "Town: ")
+			return user + " " + town, err
 		})
 		p.Await(": ")
 		p.Type("bop")
 		p.Glimpse("bop")
 		p.Type(backspace + "b\r")
-		p.Answer("Key: ", "hunter2")
-		if got, err := wait(); got != "bob hunter2" || err != nil {
+		p.Answer("Town: ", "Leeds")
+		if got, err := wait(); got != "bob Leeds" || err != nil {
 			t.Errorf("got %q, %v", got, err)
 		}
-		wantScreen(t, p, "Name\\x1b[2K: bob\nKey: \n")
+		wantScreen(t, p, "Name\\x1b[2K: bob\nTown: Leeds\n")
 	}
 }
 
