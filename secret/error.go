@@ -39,7 +39,7 @@ func (m *Masker) maskError(err error) (safe error, changed bool) {
 	if !changed {
 		return err, false
 	}
-	if typed, ok := err.(maskable); ok { //nolint:errorlint // only this link of the chain is replaced
+	if typed, ok := err.(maskable); ok { // only this link of the chain is replaced
 		masked.causes = []error{typed.Masked(m)}
 	}
 	return masked, true
