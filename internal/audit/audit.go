@@ -6,11 +6,11 @@ import (
 	"cmp"
 	"context"
 	"encoding/json"
-	"fmt"
 	"slices"
 	"time"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/archive"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/policy"
 	"github.com/belay-go/belay/tool"
@@ -63,13 +63,9 @@ func (c *Call) Subject() policy.Call {
 
 // Read returns the calls of a stored session, the oldest first.
 func Read(ctx context.Context, store agent.Store, session string) ([]Call, error) {
-	entries, err := store.Read(ctx, session)
+	state, err := archive.Read(ctx, store, session)
 	if err != nil {
 		return nil, err
-	}
-	state, err := journal.Fold(entries)
-	if err != nil {
-		return nil, fmt.Errorf("session %q: %w", session, err)
 	}
 	calls := callsOf(state)
 	for i := range calls {
