@@ -197,6 +197,30 @@ func TestToolLimitAndPaging(t *testing.T) {
 	contains(t, join(list(t, openWith(t, cfg, paged(upTo(99)))).Warnings), "limit of 1000 bytes")
 }
 
+func TestRepliesOfCountlessItemsAreRefused(t *testing.T) {
+	t.Parallel()
+	items := func(count int) string { return `[` + strings.Repeat(`{},`, count-1) + `{}]` }
+	var page atomic.Int64
+	hub := open(t, (&fake{capabilities: `{"resources":{},"prompts":{}}`, on: func(r *request) bool {
+		next := fmt.Sprintf(`"nextCursor":"%d"`, page.Add(1))
+		switch r.Method {
+		case "resources/list":
+			return r.reply(`{"resources":` + items(60_000) + `,` + next + `}`)
+		case "prompts/list":
+			return r.reply(`{"prompts":[],` + next + `}`)
+		case "prompts/get":
+			return r.reply(`{"messages":` + items(100_001) + `}`)
+		}
+		return false
+	}}).inMemory("s"))
+	_, err := hub.Resources(t.Context(), "s")
+	fails(t, err, nil, "limit of 100000 resources")
+	_, err = hub.Prompts(t.Context(), "s")
+	fails(t, err, nil, "limit of 1000 empty pages")
+	_, err = hub.GetPrompt(t.Context(), "s", "p", nil)
+	fails(t, err, nil, "limit of 100000 items")
+}
+
 func TestEmptyCursor(t *testing.T) {
 	t.Parallel()
 	const first = `{"tools":[{"name":"a","inputSchema":{"properties":{"x":{"type":"string","x-mcp-header":"X"}}}}],"nextCursor":""}`

@@ -73,12 +73,12 @@ func TestMergingKeepsEachCredentialOnce(t *testing.T) {
 	var m Masker
 	m.Merge(load("token-of-monday"))
 	m.Merge(load("token-of-monday-evening"))
-	size := len(m.patterns)
+	before, _ := m.snapshot()
 	for range 100 {
 		m.Merge(load("token-of-monday-evening"))
 	}
-	if len(m.patterns) != size || len(m.holders) != 0 {
-		t.Errorf("%d patterns became %d, with %d holders", size, len(m.patterns), len(m.holders))
+	if after, holders := m.snapshot(); len(after) != len(before) || len(holders) != 0 {
+		t.Errorf("%d patterns became %d, with %d holders", len(before), len(after), len(holders))
 	}
 	const text = "token-of-monday token-of-monday-evening the-users%2Fown-key northwind-traders"
 	three := strings.Repeat(Redacted+" ", 3)

@@ -21,6 +21,8 @@ const (
 
 var errTooMuchWork = errors.New("checking this value against its schema would take too long; use a simpler one, with less nesting")
 
+var errTooLarge = errors.New("too large: the limit is about 50,000 subschemas, or 50 MB divided by its depth")
+
 // A Validator checks values against one schema. It is safe for concurrent use.
 type Validator struct {
 	resolved *jsonschema.Resolved
@@ -57,6 +59,9 @@ func CheckInput(raw json.RawMessage) error {
 }
 
 func compile(raw json.RawMessage, lenient bool) (*Validator, error) {
+	if !isQuickToCompile(raw) {
+		return nil, errTooLarge
+	}
 	var root any
 	if len(raw) > 0 {
 		if err := json.Unmarshal(raw, &root); err != nil {

@@ -13,7 +13,8 @@ import (
 // A step is about a microsecond.
 const (
 	baseSteps     = 500_000
-	stepsPerValue = 200 // added to the limit for each part of the value
+	stepsPerValue = 200  // added to the limit for each part of the value
+	smallSchema   = 1000 // steps to read
 
 	bytesPerStep        = 64 // of a string that is read or printed
 	patternBytesPerStep = 64 // for each instruction of a regular expression
@@ -32,7 +33,7 @@ type pattern struct {
 	instructions int
 }
 
-// newWorkModel returns nil for a schema that has no references and no patterns,
+// newWorkModel returns nil for a small schema that has no references and no patterns,
 // since each of its subschemas meets each part of a value at most once.
 func newWorkModel(schema any) *workModel {
 	root, ok := schema.(object)
@@ -50,7 +51,7 @@ func newWorkModel(schema any) *workModel {
 			m.addPattern(source)
 		}
 	}
-	if len(refs.targets) == 0 && len(m.patterns) == 0 {
+	if len(refs.targets) == 0 && len(m.patterns) == 0 && sizeOf(root) <= smallSchema {
 		return nil
 	}
 	return m

@@ -70,6 +70,7 @@ func TestValuesThatWouldTakeTooLongAreRefused(t *testing.T) {
 		"doubling":             {doublingSchema(40, `{}`), `{}`},
 		"doubling, many items": {`{"items":{"$ref":"#/$defs/0"},` + doublingDefs(14, `{}`) + `}`, `[` + strings.Repeat(`1,`, 500) + `1]`},
 		"doubling, long error": {doublingSchema(14, `{"type":"number"}`), long},
+		"large enum":           {`{"items":{"enum":[` + strings.Repeat(`0,`, 5000) + `1]}}`, `[` + strings.Repeat(`1,`, 5000) + `1]`},
 		"large pattern":        {`{"pattern":"` + strings.Repeat(`.{0,1000}`, 50) + `b"}`, long},
 	} {
 		if err := mustCompileInput(t, tc.schema).Validate([]byte(tc.value)); !errors.Is(err, errTooMuchWork) {
@@ -100,6 +101,19 @@ func TestLargeOrdinaryValuesAreChecked(t *testing.T) {
 	rows := strings.Repeat(`{"id":"c0ffee","data":"AAAA"},`, 20_000)
 	if err := v.Validate([]byte(`[` + rows + `{"data":"` + strings.Repeat("A", 1<<20) + `"}]`)); err != nil {
 		t.Errorf("%.200v", err)
+	}
+}
+
+func TestSchemasThatWouldTakeTooLongToReadAreRefused(t *testing.T) {
+	long := `{"description":"` + strings.Repeat("a", 1<<20) + `"}`
+	mustCompileInput(t, long)
+	for name, schema := range map[string]string{
+		"deep and long": strings.Repeat(`{"not":`, 100) + long + strings.Repeat(`}`, 100),
+		"wide":          `{"anyOf":[` + strings.Repeat(`{},`, 50_000) + `{}]}`,
+	} {
+		if _, err := CompileInput([]byte(schema)); !errors.Is(err, errTooLarge) {
+			t.Errorf("%s: got %.200v", name, err)
+		}
 	}
 }
 

@@ -67,7 +67,7 @@ func (s *Session) List(ctx context.Context, method string, maxBytes int) ([]gjso
 	if !declared {
 		return nil, nil
 	}
-	list, err := s.pages(ctx, method, math.MaxInt, maxBytes)
+	list, err := s.pages(ctx, method, maxListItems, maxBytes)
 	if err != nil {
 		return nil, err
 	}
@@ -87,7 +87,10 @@ type list struct {
 // servers end their lists with one. So it is followed once, and ends the list if
 // the server calls it invalid or starts over.
 func (s *Session) pages(ctx context.Context, method string, maxItems, maxBytes int) (*list, error) {
-	const emptyCursor = `""`
+	const (
+		emptyCursor   = `""`
+		maxEmptyPages = 1000
+	)
 	l := new(list)
 	req := &Request{Method: method}
 	cursor := "" // as JSON
@@ -114,13 +117,16 @@ func (s *Session) pages(ctx context.Context, method string, maxItems, maxBytes i
 		cursor = next.Raw
 		switch {
 		case len(l.items) > maxItems:
-			return nil, fmt.Errorf("it has more than the limit of %d tools", maxItems)
+			kind, _, _ := strings.Cut(method, "/")
+			return nil, fmt.Errorf("it has more than the limit of %d %s", maxItems, kind)
 		case l.bytes > maxBytes:
 			return nil, fmt.Errorf("its list is larger than the limit of %d bytes", maxBytes)
 		case next.Type != gjson.String && next.Type != gjson.Number, cursor == emptyCursor && (seen[cursor] || !s.stateless()):
 			return l, nil
 		case seen[cursor]:
 			return nil, errors.New("its pages go round in a circle")
+		case len(seen) > len(l.items)+maxEmptyPages:
+			return nil, fmt.Errorf("its list has more than the limit of %d empty pages", maxEmptyPages)
 		}
 		seen[cursor] = true
 		req = &Request{Method: method, Params: map[string]any{"cursor": json.RawMessage(cursor)}}

@@ -124,10 +124,22 @@ func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error)
 	case reply.Error != nil:
 		return nil, s.failedReply(ctx, ex, reply.Error)
 	}
-	if err := schema.CheckDepth(reply.Result, s.cfg.MaxDepth); err != nil {
+	if err := s.checkShape(req.Method, reply.Result); err != nil {
 		return nil, withKinds(err, ErrUnanswered)
 	}
 	return reply.Result, nil
+}
+
+// maxListItems limits a list or object that is taken apart, since an item takes
+// some fifty times the memory of the shortest JSON for one.
+const maxListItems = 100_000
+
+func (s *Session) checkShape(method string, result json.RawMessage) error {
+	switch method {
+	case CallTool, GetTask, TaskResult, ReadResource: // their content is read in place
+		return schema.CheckDepth(result, s.cfg.MaxDepth)
+	}
+	return schema.CheckShape(result, s.cfg.MaxDepth, maxListItems)
 }
 
 func newExchange(ctx context.Context, req *Request) (ex *exchange, stop func()) {
