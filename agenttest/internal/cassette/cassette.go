@@ -5,8 +5,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/belay-go/belay/internal/textfile"
 	"github.com/belay-go/belay/llm"
@@ -127,7 +129,19 @@ func Load(path string) (*File, error) {
 	if f.Version != version {
 		return nil, fmt.Errorf("%s has format %d, and this release reads format %d", path, f.Version, version)
 	}
+	if f.hasGap() {
+		return nil, fmt.Errorf("%s is damaged: it has null in place of a record", path)
+	}
 	return f, nil
+}
+
+func (f *File) hasGap() bool {
+	modelHasGap := func(m *Model) bool { return m == nil || slices.Contains(m.Turns, nil) }
+	listHasGap := func(l *List) bool { return l == nil || slices.Contains(slices.Collect(maps.Values(l.Outages)), nil) }
+	setHasGap := func(s *Set) bool {
+		return s == nil || slices.Contains(s.Calls, nil) || slices.ContainsFunc(s.Lists, listHasGap)
+	}
+	return slices.ContainsFunc(f.Models, modelHasGap) || slices.ContainsFunc(f.Sets, setHasGap)
 }
 
 // Save writes f with no credential that the filter knows. Nothing is masked
