@@ -12,6 +12,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-go/belay/internal/declared"
 	"github.com/belay-go/belay/internal/gate"
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/llm"
@@ -52,6 +53,7 @@ func New(cfg Config) (*Agent, error) {
 		a.modelHandler = wrap(m.WrapModel, a.modelHandler, generate)
 		a.toolHandler = wrap(m.WrapTool, a.toolHandler, gate.Send)
 	}
+	agents.Add(a)
 	return a, nil
 }
 
@@ -143,7 +145,9 @@ func (a *Agent) start(ctx context.Context, in Input, opts *runOptions) (*Result,
 	if scope := ScopeOf(ctx); scope != nil && scope.inTool {
 		opts.outer = scope.loop
 	}
-	opts.masker = a.runMasker(ctx, in.Tools)
+	opts.masker = newMasker(ctx) // models and tool sets add to it as they are used
+	opts.masker.Include(a.masker)
+	declared.AddHolders(opts.masker, in.Tools)
 	ctx = secret.NewContext(ctx, opts.masker)
 	ctx = context.WithValue(ctx, runOptionsKey{}, opts)
 

@@ -12,7 +12,7 @@ import (
 // An Approver decides a pending item while the run waits; the decision's ID
 // may be left empty. A run asks about one item at a time, after its earlier
 // events have been delivered. The zero Decision, an invalid one, an error or a
-// panic leaves the item pending, so the run pauses.
+// panic leaves the item pending, so the run pauses. [Agent.Stop] ends its context.
 type Approver func(ctx context.Context, item Pending) (Decision, error)
 
 // consult puts the thread's pending items to the approver, each once in a run.
@@ -35,6 +35,8 @@ func (l *loop) consult(ctx context.Context) (asked bool, err error) {
 		return false, nil
 	}
 
+	ctx, cancel := r.inbox.UntilStop(ctx)
+	defer cancel()
 	r.asking.Lock()
 	defer r.asking.Unlock()
 	settled := r.enqueue(asks)

@@ -164,7 +164,7 @@ func (in *Input) entries(s *journal.State) ([]*journal.Entry, error) {
 	var entries []*journal.Entry
 	if s.Len == 0 {
 		if !in.speaks() {
-			return nil, sessionError(in.Session, ErrNotFound)
+			return nil, stored.InSession(in.Session, ErrNotFound)
 		}
 		entries = append(entries, &journal.Entry{Kind: journal.KindSession, Owner: in.Owner})
 	}

@@ -3,12 +3,13 @@ package agent
 import (
 	"context"
 	"errors"
-	"fmt"
-	"strings"
 	"time"
 
+	"github.com/belay-go/belay/agent/internal/message"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/ledger"
+	"github.com/belay-go/belay/internal/stored"
+	"github.com/belay-go/belay/secret"
 )
 
 // A lease is a session that this process alone may write to. It is a [ledger.Store].
@@ -21,22 +22,23 @@ type lease struct {
 }
 
 // openLease takes the session's lease. A session that does not exist starts empty.
-func openLease(ctx context.Context, store Store, id, owner string, status func(*journal.State) Status) (*lease, error) {
+// What people said is read through masker, which may be nil.
+func openLease(ctx context.Context, store Store, id, owner string, masker *secret.Masker, status func(*journal.State) Status) (*lease, error) {
 	j, err := store.Open(ctx, id)
 	if errors.Is(err, ErrBusy) {
 		err = hideIfForeign(ctx, store, id, owner)
 	}
 	if err != nil {
-		return nil, sessionError(id, err)
+		return nil, stored.InSession(id, err)
 	}
-	state, err := readState(ctx, store, id)
+	state, err := readState(ctx, store, id, masker)
 	switch {
 	case errors.Is(err, ErrNotFound):
 		state = journal.NewState()
 	case err != nil:
 		return nil, errors.Join(err, j.Close())
 	case state.Owner != owner:
-		return nil, errors.Join(sessionError(id, ErrNotFound), j.Close())
+		return nil, errors.Join(stored.InSession(id, ErrNotFound), j.Close())
 	}
 	l := &lease{id: id, journal: j, status: status, client: state.Client}
 	l.ledger = ledger.New(id, l, state)
@@ -77,7 +79,7 @@ func (l *lease) watch(ctx context.Context) (context.Context, context.CancelCause
 		go func() {
 			select {
 			case <-lost:
-				cancel(sessionError(l.id, ErrLeaseLost))
+				cancel(stored.InSession(l.id, ErrLeaseLost))
 			case <-ctx.Done():
 			}
 		}()
@@ -85,24 +87,16 @@ func (l *lease) watch(ctx context.Context) (context.Context, context.CancelCause
 	return ctx, cancel
 }
 
-func readState(ctx context.Context, store Store, id string) (*journal.State, error) {
+func readState(ctx context.Context, store Store, id string, masker *secret.Masker) (*journal.State, error) {
 	entries, err := store.Read(ctx, id)
 	if err != nil {
-		return nil, sessionError(id, err)
+		return nil, stored.InSession(id, err)
 	}
-	state, err := journal.Fold(entries)
+	state, err := journal.FoldEdited(entries, func(e *journal.Entry) { message.MaskInput(masker, e) })
 	if err != nil {
-		return nil, sessionError(id, err)
+		return nil, stored.InSession(id, err)
 	}
 	return state, nil
-}
-
-// sessionError names the session, unless the store already has.
-func sessionError(id string, err error) error {
-	if strings.Contains(err.Error(), fmt.Sprintf("%q", id)) {
-		return err
-	}
-	return fmt.Errorf("session %q: %w", id, err)
 }
 
 func infoOf(id string, s *journal.State, status Status) SessionInfo {

@@ -16,6 +16,7 @@ import (
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/ledger"
+	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/policy"
 	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
@@ -57,9 +58,6 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 	if opts == nil {
 		return nil, gate.ErrLostContext
 	}
-	if opts.steering != nil {
-		return a.queue(ctx, in, opts)
-	}
 	if opts.submitted != nil {
 		opts.submitted.letIn = true
 	}
@@ -70,17 +68,21 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
+	settings.declare(ctx, opts.masker, in.Tools)
+	if opts.steering != nil {
+		return a.queue(ctx, in, opts)
+	}
 	account, err := a.account(&in)
 	if err != nil {
 		return nil, err
 	}
-	lease, err := openLease(ctx, a.cfg.Store, in.Session, in.Owner, runStatus)
+	lease, err := openLease(ctx, a.cfg.Store, in.Session, in.Owner, opts.masker, runStatus)
 	if err != nil {
 		return nil, err
 	}
 	defer lease.release()
 	if lease.client {
-		return nil, fmt.Errorf("%w: %w", ErrInvalidInput, sessionError(in.Session, journal.ErrClientSession))
+		return nil, fmt.Errorf("%w: %w", ErrInvalidInput, stored.InSession(in.Session, journal.ErrClientSession))
 	}
 	ctx, cancel := lease.watch(ctx)
 	defer cancel(nil)
@@ -139,10 +141,6 @@ func (r *run) removeStop(ctx context.Context) {
 }
 
 func (a *Agent) newRun(l *ledger.Ledger, reader *inbox.Reader, in Input, opts *runOptions) *run {
-	includeSets(opts.masker, in.Tools) // middleware may have added some
-	if in.Model != nil {
-		opts.masker.Include(a.masker)
-	}
 	r := &run{
 		agent:       a,
 		opts:        opts,
@@ -165,6 +163,7 @@ func (a *Agent) newRun(l *ledger.Ledger, reader *inbox.Reader, in Input, opts *r
 		Policy:      a.cfg.Policy,
 		PolicyOf:    a.policyOf,
 		Masker:      r.masker,
+		Inbox:       reader,
 		Observer:    r.report,
 		Logger:      a.cfg.Logger,
 		Handler:     a.toolHandler,

@@ -68,12 +68,12 @@ func (s *Scope) NoteKeys(prefix string) []string {
 	return keys
 }
 
-// SetNote stores a note and reports it as an event. A nil value deletes it.
+// SetNote stores a note, with any credential masked, and reports it as an event. A nil value deletes it.
 func (s *Scope) SetNote(key string, value json.RawMessage) error {
 	if err := stored.CheckJSON(value); err != nil {
 		return fmt.Errorf("note %q: %w", key, err)
 	}
-	note := &journal.Entry{Kind: journal.KindNote, Key: stored.Text(key), Value: stored.Compact(value)}
+	note := &journal.Entry{Kind: journal.KindNote, Key: stored.Text(key), Value: s.loop.run.masker.JSON(stored.Compact(value))}
 	if err := s.loop.run.ledger.Append(s.ctx, note); err != nil {
 		return err
 	}

@@ -1,53 +1,73 @@
 package agent
 
 import (
-	"cmp"
 	"context"
+	"reflect"
 
+	"github.com/belay-go/belay/agent/internal/live"
+	"github.com/belay-go/belay/internal/declared"
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
 )
+
+// agents are those of this process. [Submit] is given only a store, and finds
+// here whose credentials it must keep out of it.
+var agents live.Set[Agent]
 
 // collectSecrets returns a masker for the credentials of every model and tool
 // set, since one tool can come across another's, as in a file that it reads.
 func (a *Agent) collectSecrets() *secret.Masker {
 	masker := new(secret.Masker)
 	masker.Include(a.cfg.Secrets)
+	declared.AddHosted(masker, a.cfg.Hosted)
 	for _, r := range append([]*role{a.main}, a.subagents...) {
 		for _, model := range r.models {
-			holder, _ := model.(secret.Holder)
-			masker.Include(cmp.Or(model.Info().Secrets, holder))
+			declared.AddModel(masker, model)
 		}
-		includeSets(masker, r.sets(nil))
-	}
-	for _, h := range a.cfg.Hosted {
-		masker.Add(h.Token)
-		masker.AddURL(h.URL)
-		for name, value := range h.Headers {
-			masker.AddHeader(name, value)
-		}
+		declared.AddHolders(masker, r.sets(nil))
 	}
 	return masker
 }
 
-// runMasker returns the masker of one run. Models and tool sets add to it as they are used.
-func (a *Agent) runMasker(ctx context.Context, runTools []tool.Set) *secret.Masker {
-	masker := new(secret.Masker)
+// declare adds to masker every credential that input to a run with these tools must be masked for.
+func (a *Agent) declare(ctx context.Context, masker *secret.Masker, runTools []tool.Set) {
 	masker.Include(a.masker)
-	includeSets(masker, runTools)
+	declared.AddSets(ctx, masker, a.main.sets(runTools))
+	for _, r := range a.subagents {
+		declared.AddSets(ctx, masker, r.ownTools)
+	}
+}
+
+// newMasker returns a masker that knows the credentials of the run, if any, that ctx belongs to.
+func newMasker(ctx context.Context) *secret.Masker {
+	masker := new(secret.Masker)
 	if outer := secret.FromContext(ctx); outer != nil {
 		masker.Include(outer)
 	}
 	return masker
 }
 
-func includeSets(masker *secret.Masker, sets []tool.Set) {
-	for _, set := range sets {
-		if holder, ok := set.(secret.Holder); ok {
-			masker.Include(holder)
+// storeMasker returns a masker for the credentials of ctx, and of the agents that use store.
+func storeMasker(ctx context.Context, store Store) *secret.Masker {
+	masker := newMasker(ctx)
+	for a := range agents.All() {
+		if maySame(a.cfg.Store, store) {
+			a.declare(ctx, masker, nil)
 		}
 	}
+	return masker
+}
+
+// maySame reports whether two stores are, or may be, views of one.
+func maySame(a, b Store) bool {
+	if view, ok := a.(*ownerStore); ok {
+		return maySame(view.store, b)
+	}
+	if view, ok := b.(*ownerStore); ok {
+		return maySame(a, view.store)
+	}
+	return !reflect.ValueOf(a).Comparable() || a == b
 }
 
 // errorText returns what is stored of an error that ends a run.

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 
 	"github.com/belay-go/belay/agent/internal/answer"
+	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/llm"
 )
 
@@ -31,7 +32,7 @@ type Session struct {
 
 // Load reads a session, even while it runs. To read only one owner's, give it [ForOwner].
 func Load(ctx context.Context, store Store, id string) (*Session, error) {
-	state, err := readState(ctx, store, id)
+	state, err := readState(ctx, store, id, nil)
 	if err != nil {
 		return nil, err
 	}
@@ -60,7 +61,7 @@ func Load(ctx context.Context, store Store, id string) (*Session, error) {
 	// Only the store knows whether somebody holds the lease.
 	listed, err := store.List(ctx, Filter{AllOwners: true, ID: id})
 	if err != nil {
-		return nil, sessionError(id, err)
+		return nil, stored.InSession(id, err)
 	}
 	if len(listed) == 0 {
 		return s, nil

@@ -32,6 +32,7 @@ var (
 // Unlike a prompt, the message rejects nothing that is pending. The model
 // replies to it, with no tools, and the session stays paused.
 // It passes this agent's [Middleware.WrapRun] and [Config.CheckInput] before it is stored.
+// Give it the Tools and Model that the run will have, so that their credentials are masked too.
 func (a *Agent) Steer(ctx context.Context, in Input) error {
 	switch {
 	case a.inbox == nil:
@@ -70,16 +71,14 @@ func (a *Agent) queue(ctx context.Context, in Input, opts *runOptions) (*Result,
 	if in.Session == "" || !in.hasMessage() {
 		return nil, invalid("middleware left no session or no message to queue")
 	}
-	if err := in.check(); err != nil {
-		return nil, err
-	}
-	includeSets(opts.masker, in.Tools) // middleware may have added some
 	tainted, _ := opts.outer.hasRead() // the outer run's model may have written the message
-	written := in.message()
-	post := &inbox.Post{Owner: in.Owner, ID: cmp.Or(in.MessageID, opts.steering.messageID), Untrusted: in.Untrusted || tainted}
-	post.Message = message.Mask(opts.masker, written)
-	post.Schema = stored.Compact(in.Schema) // from middleware
-	post.Masked = post.Message != written
+	// A schema can come from middleware.
+	e := &journal.Entry{Kind: journal.KindQueued, Message: in.message(), Schema: stored.Compact(in.Schema)}
+	message.MaskInput(opts.masker, e)
+	post := &inbox.Post{
+		Owner: in.Owner, ID: cmp.Or(in.MessageID, opts.steering.messageID),
+		Message: e.Message, Schema: e.Schema, Masked: e.Masked, Untrusted: in.Untrusted || tainted,
+	}
 	if err := guardrail.Check(a.cfg.CheckInput).Message(ctx, post.Message); err != nil {
 		return nil, err
 	}
@@ -87,7 +86,7 @@ func (a *Agent) queue(ctx context.Context, in Input, opts *runOptions) (*Result,
 		return nil, err
 	}
 	if err := inbox.Send(ctx, a.inbox, in.Session, post); err != nil {
-		return nil, sessionError(in.Session, err)
+		return nil, stored.InSession(in.Session, err)
 	}
 	opts.steering.queued = true
 	res := a.newResult(in.Session)
@@ -109,9 +108,9 @@ func (a *Agent) ensureSession(ctx context.Context, id, owner string) error {
 			return err
 		}
 		if foreign {
-			return sessionError(id, ErrNotFound)
+			return stored.InSession(id, ErrNotFound)
 		}
-		lease, err := openLease(ctx, a.cfg.Store, id, owner, idleStatus)
+		lease, err := openLease(ctx, a.cfg.Store, id, owner, nil, idleStatus)
 		if errors.Is(err, ErrBusy) { // somebody is about to write the first entry
 			time.Sleep(pause)
 			err = ctx.Err()
@@ -140,14 +139,15 @@ func (a *Agent) lookUp(ctx context.Context, id, owner string) (SessionInfo, erro
 		return SessionInfo{}, err
 	}
 	if len(listed) == 0 || listed[0].ID != id || listed[0].Owner != owner {
-		return SessionInfo{}, sessionError(id, ErrNotFound)
+		return SessionInfo{}, stored.InSession(id, ErrNotFound)
 	}
 	return listed[0], nil
 }
 
 // Stop asks the session's run, in whichever process, to end with [ErrStopped].
-// A model request is cut short, calls in flight finish, and those that have not
-// started are refused. Pending items stay, and with them the status is paused.
+// A model request, a script, an [Approver] and an agent inside a tool are cut
+// short. Calls in flight finish, as does a request with hosted servers, and calls
+// that have not started are refused. Pending items stay, and with them the status is paused.
 // Stop does not wait, and does nothing to a session at rest.
 func (a *Agent) Stop(ctx context.Context, session, owner string) error {
 	if a.inbox == nil {
@@ -183,9 +183,9 @@ func (l *loop) readInbox(ctx context.Context) error {
 }
 
 func (r *run) takeMessages(ctx context.Context) error {
-	taken, err := r.inbox.Take(ctx)
-	for _, p := range taken {
-		r.report.emit(nil, Event{Kind: EventMessage, MessageID: p.ID, Text: p.Message.Text()})
+	taken, err := r.inbox.Take(ctx, func(e *journal.Entry) { message.MaskInput(r.masker, e) })
+	for _, e := range taken {
+		r.report.emit(nil, Event{Kind: EventMessage, MessageID: e.Key, Text: e.Message.Text()})
 	}
 	return err
 }

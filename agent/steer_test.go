@@ -257,3 +257,44 @@ func untilCancelled(ctx context.Context, _ *llm.Request) (*llm.Response, error) 
 	<-ctx.Done()
 	return nil, ctx.Err()
 }
+
+func TestStopRefusesCallsThatWaitForTheirTurn(t *testing.T) {
+	box := newToolbox(spec("a", tool.Approve))
+	model := at.NewModel(at.Together(at.Call("srv__a", `{"n":1}`), at.Call("srv__a", `{"n":2}`)))
+	a := mustNew(t, agent.Config{Model: model, Tools: sets(box), MaxParallelCalls: 1})
+	box.handle = func(context.Context, *tool.Call) (*tool.Result, error) {
+		stop(t, a)
+		return tool.Text("paid"), nil
+	}
+	res := mustRun(t, a, agent.Input{Session: "s", Prompt: "go"}, agent.StatusStopped)
+	wantCalls(t, box, `a {"n":1}`)
+	wantResult(t, results(res.Messages)[1], true, "stopped")
+}
+
+func TestStopEndsTheWaitForAnApprover(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var a *agent.Agent
+		approver := func(ctx context.Context, _ agent.Pending) (agent.Decision, error) {
+			stop(t, replica(t, a))
+			<-ctx.Done()
+			return agent.Decision{}, ctx.Err()
+		}
+		a = mustNew(t, agent.Config{Model: at.NewModel(at.Call("srv__a", "")), Tools: sets(newToolbox(spec("a", tool.Ask))), Approver: approver})
+		mustRun(t, a, agent.Input{Session: "s", Prompt: "go"}, agent.StatusPaused)
+	})
+}
+
+func TestStopReachesAnAgentInsideATool(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		inner := mustNew(t, agent.Config{Model: at.NewModel(untilCancelled)})
+		box := newToolbox(spec("a", tool.Approve))
+		a := mustNew(t, agent.Config{Model: at.NewModel(at.Call("srv__a", "")), Tools: sets(box)})
+		box.handle = func(ctx context.Context, _ *tool.Call) (*tool.Result, error) {
+			time.AfterFunc(time.Minute, func() { stop(t, a) })
+			_, err := inner.Run(ctx, agent.Prompt("go"))
+			return nil, err
+		}
+		res := mustRun(t, a, agent.Input{Session: "s", Prompt: "go"}, agent.StatusStopped)
+		wantResult(t, results(res.Messages)[0], true, "stopped")
+	})
+}

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/belay-go/belay/agent/internal/guardrail"
+	"github.com/belay-go/belay/agent/internal/message"
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/stored"
@@ -19,6 +20,10 @@ import (
 // web handler would. The session's next run, in any process, takes them up, and
 // shows the message to its [Middleware.WrapRun] first. Submit fails with
 // [ErrBusy] while the session runs.
+//
+// It masks the credentials of this process's agents that use store, and those
+// that ctx has from [secret.NewContext]. Any other is stored as it is, and masked
+// by the run that knows it, before a model or a tool gets it.
 func Submit(ctx context.Context, store Store, in Input) (SessionInfo, error) {
 	forRun := len(in.Tools) > 0 || in.Spent != 0 || in.hasSettings() || in.Budget != nil || in.Validate != nil || in.Compact
 	if forRun || slices.ContainsFunc(in.Decisions, func(d Decision) bool { return d.ThisRun }) {
@@ -27,7 +32,8 @@ func Submit(ctx context.Context, store Store, in Input) (SessionInfo, error) {
 	if err := errors.Join(in.assignSession(), in.check()); err != nil {
 		return SessionInfo{}, err
 	}
-	lease, err := openLease(ctx, store, in.Session, in.Owner, idleStatus)
+	masker := storeMasker(ctx, store)
+	lease, err := openLease(ctx, store, in.Session, in.Owner, masker, idleStatus)
 	if err != nil {
 		return SessionInfo{}, err
 	}
@@ -42,10 +48,11 @@ func Submit(ctx context.Context, store Store, in Input) (SessionInfo, error) {
 		for _, e := range entries {
 			e.Submitted = e.Message != nil
 		}
+		message.MaskEntries(masker, entries)
 		return entries, err
 	})
 	if err != nil {
-		return SessionInfo{}, err
+		return SessionInfo{}, masker.Error(err)
 	}
 	var info SessionInfo
 	lease.ledger.Read(func(s *journal.State) { info = infoOf(in.Session, s, idleStatus(s)) })
@@ -75,14 +82,14 @@ func (a *Agent) runWrapped(ctx context.Context, in Input, opts *runOptions) (*Re
 	res, err := a.runHandler(ctx, shown)
 	if sub.present && !sub.letIn && ctx.Err() == nil {
 		why := cmp.Or(err, errors.New("middleware did not let the prompt in"))
-		err = cmp.Or(a.recordRefusal(ctx, sub, errorText(opts.masker, why)), err)
+		err = cmp.Or(a.recordRefusal(ctx, opts, why), err)
 	}
 	return res, err
 }
 
 func (a *Agent) readSubmission(ctx context.Context, in Input) (*submission, error) {
 	sub := &submission{shown: in, own: in}
-	state, err := readState(ctx, a.cfg.Store, in.Session)
+	state, err := readState(ctx, a.cfg.Store, in.Session, nil)
 	if errors.Is(err, ErrNotFound) {
 		return sub, nil
 	}
@@ -154,7 +161,7 @@ func (sub *submission) reconcile(s *journal.State, in *Input) ([]*journal.Entry,
 	case !sub.present && len(in.Decisions) > 0:
 		return nil, nil // a submitted message leaves nothing to decide, so they are refused
 	case !sub.present || sub.entries != s.Len:
-		return nil, sessionError(in.Session, ErrBusy) // more was submitted meanwhile
+		return nil, stored.InSession(in.Session, ErrBusy) // more was submitted meanwhile
 	case sameMessages(in, &sub.shown):
 		in.Prompt = sub.own.Prompt
 		in.Untrusted = sub.own.Untrusted
@@ -176,8 +183,9 @@ func sameMessages(a, b *Input) bool {
 
 // recordRefusal ends a session whose submitted messages the middleware kept
 // out. A later run shows them to it again, unless a new message replaces them.
-func (a *Agent) recordRefusal(ctx context.Context, sub *submission, why string) error {
-	lease, err := openLease(ctx, a.cfg.Store, sub.own.Session, sub.own.Owner, runStatus)
+func (a *Agent) recordRefusal(ctx context.Context, opts *runOptions, why error) error {
+	sub := opts.submitted
+	lease, err := openLease(ctx, a.cfg.Store, sub.own.Session, sub.own.Owner, opts.masker, runStatus)
 	if err != nil {
 		return err
 	}
@@ -187,7 +195,7 @@ func (a *Agent) recordRefusal(ctx context.Context, sub *submission, why string) 
 	if !unchanged {
 		return nil
 	}
-	return recordEnd(ctx, lease.ledger, refusalEntry(why))
+	return recordEnd(ctx, lease.ledger, refusalEntry(errorText(opts.masker, why)))
 }
 
 // checkSubmitted returns the entry that refuses the submitted messages, if they are blocked.

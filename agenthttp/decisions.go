@@ -114,6 +114,13 @@ func (q *request) submit(s *agent.Session, decisions []agent.Decision) error {
 		decisions[i].By = q.user
 	}
 	ctx := q.r.Context()
+	var err error
+	if slices.ContainsFunc(decisions, func(d agent.Decision) bool { return d.Text != "" || d.Arguments != nil }) {
+		ctx, err = q.withCredentials(s.ID, s.Owner)
+	}
+	if err != nil {
+		return err
+	}
 	try := func() (agent.SessionInfo, error) {
 		info, err := agent.Submit(ctx, q.handler.store, agent.Input{Session: s.ID, Owner: s.Owner, Decisions: decisions})
 		if err != nil && !errors.Is(err, agent.ErrBusy) {
@@ -122,7 +129,7 @@ func (q *request) submit(s *agent.Session, decisions []agent.Decision) error {
 		return info, err
 	}
 	pauses := &backoff.ExponentialBackOff{InitialInterval: 10 * time.Millisecond, MaxInterval: pollInterval, Multiplier: 2}
-	_, err := backoff.Retry(ctx, try, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(decisionWait))
+	_, err = backoff.Retry(ctx, try, backoff.WithBackOff(pauses), backoff.WithMaxElapsedTime(decisionWait))
 	return err
 }
 

@@ -39,6 +39,9 @@ type Config struct {
 	// Prepare adds one run's settings, such as the owner's tools and budget, to an
 	// input that has its Session and Owner. It has no request, since any replica
 	// may take a run up. After an error, the run is tried again later.
+	//
+	// It is also called before a user's words are stored, to learn which credentials
+	// to mask in them, so it should start nothing. An error then is a 503.
 	Prepare func(context.Context, *agent.Input) error
 
 	MaxBodyBytes    int64         // the default is 8 MiB

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"net/http"
 	"strings"
+	"sync/atomic"
 	"testing"
 	"time"
 
@@ -102,7 +103,13 @@ func TestAFailureEndsTheStreamWithoutItsCause(t *testing.T) {
 		"settings": {func(in *agent.Input) error { in.Tools = []tool.Set{nil}; return nil }, "failed"},
 		"budget":   {func(in *agent.Input) error { in.Budget = &agent.Budget{Account: "backstage"}; return nil }, "limit"},
 	} {
-		prepare := func(_ context.Context, in *agent.Input) error { return test.prepare(in) }
+		var stored atomic.Bool
+		prepare := func(_ context.Context, in *agent.Input) error {
+			if !stored.Swap(true) { // the first call is for the message, and not the run
+				return nil
+			}
+			return test.prepare(in)
+		}
 		s := newService(t, agent.Config{Model: at.NewModel(at.Fail(errors.New("backstage")))}, agenthttp.Config{Prepare: prepare})
 		if got := s.do("ann", "/chat", say("s", "m", "hi"), http.StatusOK); !strings.Contains(got, `"errorText":"`+test.want) || strings.Contains(got, "backstage") {
 			t.Errorf("%s: %s", name, got)

@@ -2,9 +2,11 @@ package agenthttp
 
 import (
 	"cmp"
+	"context"
 	"crypto/rand"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"net/http"
 	"strconv"
 	"time"
@@ -12,7 +14,9 @@ import (
 	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/agenthttp/internal/aisdk"
 	"github.com/belay-go/belay/agenthttp/internal/transcript"
+	"github.com/belay-go/belay/internal/declared"
 	"github.com/belay-go/belay/internal/inbox"
+	"github.com/belay-go/belay/secret"
 )
 
 // A summary is what a user sees of a session's listing: not its model or cost.
@@ -86,7 +90,33 @@ func (q *request) steer() error {
 func (q *request) queue(in *agent.Input) error {
 	in.Owner = q.user
 	in.MessageID = cmp.Or(in.MessageID, rand.Text())
-	return q.handler.cfg.Agent.Steer(q.r.Context(), *in)
+	ctx, err := q.withCredentials(in.Session, in.Owner)
+	if err != nil {
+		return err
+	}
+	return q.handler.cfg.Agent.Steer(ctx, *in)
+}
+
+// withCredentials returns the request's context, which also knows the credentials
+// that [Config.Prepare] brings to a session's runs. Words are stored only under it.
+func (q *request) withCredentials(session, owner string) (context.Context, error) {
+	ctx := q.r.Context()
+	prepare := q.handler.cfg.Prepare
+	if prepare == nil {
+		return ctx, nil
+	}
+	in := agent.Input{Session: session, Owner: owner}
+	if err := prepare(ctx, &in); err != nil {
+		q.log(fmt.Errorf("prepare: %w", err))
+		return nil, &statusError{http.StatusServiceUnavailable, "the session cannot be prepared now"}
+	}
+	masker := new(secret.Masker)
+	if outer := secret.FromContext(ctx); outer != nil {
+		masker.Include(outer)
+	}
+	declared.AddModel(masker, in.Model)
+	declared.AddSets(ctx, masker, in.Tools)
+	return secret.NewContext(ctx, masker), nil
 }
 
 func (q *request) stop() error {

@@ -266,3 +266,49 @@ func TestTheModelSeesDeclarationsInPlaceOfTools(t *testing.T) {
 		}
 	}
 }
+
+func TestStopEndsAScript(t *testing.T) {
+	for name, test := range map[string]struct {
+		code string
+		want agent.Status
+	}{
+		"between calls": {`for (;;) await tools.lookup({})`, agent.StatusStopped},
+		"that catches":  {`for (;;) try { await tools.lookup({}) } catch {}`, agent.StatusStopped},
+		"that computes": {`await tools.lookup({later: true}); for (;;);`, agent.StatusStopped},
+		"that waits":    {`await Promise.all([tools.refund({}), tools.lookup({})])`, agent.StatusPaused},
+	} {
+		t.Run(name, func(t *testing.T) {
+			s := new(shop)
+			cfg := s.config(test.code, codemode.Config{CPU: time.Hour})
+			a, err := agent.New(cfg)
+			if err != nil {
+				t.Fatal(err)
+			}
+			stop := func() {
+				if err := a.Stop(t.Context(), "s", ""); err != nil {
+					t.Error(err)
+				}
+			}
+			s.before = func(arguments string) {
+				if strings.Contains(arguments, "later") {
+					time.AfterFunc(100*time.Millisecond, stop)
+				} else {
+					stop()
+				}
+			}
+			res, _ := a.Run(t.Context(), agent.Input{Session: "s", Prompt: "go"})
+			if res.Status != test.want || len(res.Due) > 0 || len(s.calls) != 1 {
+				t.Fatalf("the run ended %s with error %v, calls %q and %d due", res.Status, res.Err, s.calls, len(res.Due))
+			}
+			if use := res.ToolsUsed[0]; use.Name != "lookup" || use.Errors > 0 {
+				t.Errorf("the call in flight did not finish: %+v", use)
+			}
+			s.before = nil
+			next := agent.Input{Session: "s", Prompt: "never mind"}
+			if test.want == agent.StatusPaused {
+				next = decideAll(res, agent.Approve)
+			}
+			run(t, cfg, next, agent.StatusDone)
+		})
+	}
+}

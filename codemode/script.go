@@ -41,7 +41,12 @@ type script struct {
 
 func runScript(ctx context.Context, code string, limits engine.Limits) (*tool.Result, error) {
 	attempt := gate.FromContext(ctx)
-	process, err := engine.Start(ctx, limits)
+	untilStop, cancel := attempt.Gate().UntilStop(ctx) // a stop ends the script, and lets its calls in flight finish
+	defer cancel()
+	process, err := engine.Start(untilStop, limits)
+	if err != nil && ctx.Err() == nil && untilStop.Err() != nil {
+		return nil, gate.Halt(context.Cause(untilStop))
+	}
 	if err != nil {
 		return nil, stop(attempt, fmt.Errorf("start the script engine: %w", err))
 	}
@@ -66,6 +71,8 @@ func runScript(ctx context.Context, code string, limits engine.Limits) (*tool.Re
 		return nil, gate.Halt(ctx.Err())
 	case s.halt != nil:
 		return nil, gate.Halt(s.halt)
+	case untilStop.Err() != nil && end.Error != "":
+		return nil, gate.Halt(context.Cause(untilStop))
 	case end.Error == "" && (!end.Done || s.anyUnanswered()):
 		return nil, gate.Halt(gate.ErrWaiting)
 	}

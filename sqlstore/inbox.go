@@ -3,9 +3,9 @@ package sqlstore
 import (
 	"context"
 	"database/sql"
-	"fmt"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/stored"
 )
 
 var _ agent.Inbox = (*Store)(nil)
@@ -101,7 +101,7 @@ func scanChecked(session string) func(*sql.Rows) ([]byte, error) {
 			return nil, err
 		}
 		if sum != checksum(data) {
-			return nil, fmt.Errorf("%w: a row of session %q", errDamaged, session)
+			return nil, stored.InSession(session, errDamaged)
 		}
 		return data, nil
 	}

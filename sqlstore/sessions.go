@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/stored"
 )
 
 var _ agent.Store = (*Store)(nil)
@@ -39,7 +40,7 @@ func (s *Store) readEntries(ctx context.Context, id string) ([][]byte, error) {
 			return nil, err
 		}
 		if sum != checksum(data) {
-			return nil, fmt.Errorf("%w: entry %d of session %q", errDamaged, len(entries), id)
+			return nil, stored.InSession(id, fmt.Errorf("%w: entry %d", errDamaged, len(entries)))
 		}
 		entries = append(entries, data)
 	}
@@ -47,7 +48,7 @@ func (s *Store) readEntries(ctx context.Context, id string) ([][]byte, error) {
 	case rows.Err() != nil:
 		return nil, rows.Err()
 	case len(entries) != length:
-		return nil, fmt.Errorf("%w: session %q has %d of its %d entries", errDamaged, id, len(entries), length)
+		return nil, stored.InSession(id, fmt.Errorf("%w: it has %d of its %d entries", errDamaged, len(entries), length))
 	case length == 0:
 		return nil, agent.ErrNotFound
 	}

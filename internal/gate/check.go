@@ -44,6 +44,8 @@ func (g *Gate) Check(ctx context.Context, c *journal.Call, offer *Offer) (*Attem
 	})
 	switch {
 	case settled != nil:
+		// It may quote a person's words, stored by a process that knew fewer credentials.
+		settled.Result.Content = maskResult(g.cfg.Masker, &tool.Result{Content: settled.Result.Content}).Content
 		return nil, a.record(ctx, settled)
 	case c.Hosted && waiting:
 		return nil, nil

@@ -9,9 +9,11 @@
 package gate
 
 import (
+	"context"
 	"encoding/json"
 	"log/slog"
 
+	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/ledger"
 	"github.com/belay-go/belay/internal/toolset"
@@ -26,6 +28,7 @@ type Config struct {
 	Policy   *policy.Policy                       // nil judges by modes alone
 	PolicyOf func(subagent string) *policy.Policy // if set, takes the place of Policy; the main thread is ""
 	Masker   *secret.Masker
+	Inbox    *inbox.Reader // tells of a stop, after which no call starts; it may be nil
 	Observer Observer
 	Logger   *slog.Logger
 
@@ -60,6 +63,11 @@ func New(cfg Config) *Gate {
 
 // Session returns the id of the session.
 func (g *Gate) Session() string { return g.cfg.Ledger.ID() }
+
+// UntilStop returns a context that ends when the user stops the run, with [inbox.ErrStopped] as its cause.
+func (g *Gate) UntilStop(ctx context.Context) (context.Context, context.CancelFunc) {
+	return g.cfg.Inbox.UntilStop(ctx)
+}
 
 // An Offer is what a caller can use now, and how much of a result it takes.
 type Offer struct {

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/secret"
@@ -52,6 +53,9 @@ func (g *Gate) runOne(ctx context.Context, a *Attempt) error {
 	}
 	if err := ctx.Err(); err != nil {
 		return err
+	}
+	if g.cfg.Inbox.Stopped() {
+		return inbox.ErrStopped
 	}
 	res, err := a.invoke(ctx)
 	return a.conclude(ctx, res, err)

@@ -21,16 +21,17 @@ type Reader struct {
 	stop    context.CancelFunc
 }
 
-// Stopped reports whether a stop has been seen.
-func (r *Reader) Stopped() bool { return r.stopped.Err() != nil }
+// Stopped reports whether a stop has been seen. A nil reader sees none.
+func (r *Reader) Stopped() bool { return r != nil && r.stopped.Err() != nil }
 
-// Take moves the messages that came before any stop into the journal, and returns them.
-func (r *Reader) Take(ctx context.Context) ([]*Post, error) {
+// Take moves the messages that came before any stop into the journal, as edit
+// changes their entries, and returns those.
+func (r *Reader) Take(ctx context.Context, edit func(*journal.Entry)) ([]*journal.Entry, error) {
 	posts, err := Read(ctx, r.box, r.ledger.ID())
 	if err != nil {
 		return nil, err
 	}
-	var taken []*Post
+	var taken []*journal.Entry
 	for _, p := range posts {
 		live := r.live(p)
 		if live && p.Message == nil {
@@ -39,10 +40,11 @@ func (r *Reader) Take(ctx context.Context) ([]*Post, error) {
 		}
 		if live {
 			entry := &journal.Entry{Kind: journal.KindQueued, Key: p.ID, Message: p.Message, Schema: p.Schema, Masked: p.Masked, Untrusted: p.Untrusted}
+			edit(entry)
 			if err := r.ledger.Append(ctx, entry); err != nil {
 				return taken, err
 			}
-			taken = append(taken, p)
+			taken = append(taken, entry)
 		}
 		if err := r.box.RemovePost(ctx, r.ledger.ID(), p.key()); err != nil {
 			return taken, err
@@ -77,6 +79,9 @@ func (r *Reader) live(p *Post) (live bool) {
 
 // UntilStop returns a context that a stop ends, with [ErrStopped] as its cause.
 func (r *Reader) UntilStop(ctx context.Context) (context.Context, context.CancelFunc) {
+	if r == nil {
+		return ctx, func() {}
+	}
 	ctx, cancel := context.WithCancelCause(ctx)
 	unwatch := context.AfterFunc(r.stopped, func() { cancel(ErrStopped) })
 	return ctx, func() {

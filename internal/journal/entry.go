@@ -209,10 +209,13 @@ func (e *Entry) Encode() ([]byte, error) {
 }
 
 // Fold returns the state that stored entries lead to.
-func Fold(stored [][]byte) (*State, error) {
+func Fold(stored [][]byte) (*State, error) { return FoldEdited(stored, nil) }
+
+// FoldEdited is [Fold] with each entry as edit, unless it is nil, changes it.
+func FoldEdited(stored [][]byte, edit func(*Entry)) (*State, error) {
 	s := NewState()
 	for _, data := range stored {
-		if _, err := s.ApplyStored(data); err != nil {
+		if _, err := s.applyStored(data, edit); err != nil {
 			return nil, err
 		}
 	}
@@ -220,11 +223,16 @@ func Fold(stored [][]byte) (*State, error) {
 }
 
 // ApplyStored applies the next entry in its stored form, and returns it.
-func (s *State) ApplyStored(data []byte) (*Entry, error) {
+func (s *State) ApplyStored(data []byte) (*Entry, error) { return s.applyStored(data, nil) }
+
+func (s *State) applyStored(data []byte, edit func(*Entry)) (*Entry, error) {
 	position := s.Len + 1
 	var e Entry
 	// A newer entry may use a field in another way; Apply judges it by its envelope.
 	err := json.Unmarshal(data, &e)
+	if err == nil && edit != nil {
+		edit(&e)
+	}
 	if err == nil || e.Version > Version || e.Optional {
 		err = s.Apply(&e)
 	}

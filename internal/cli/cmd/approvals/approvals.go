@@ -17,6 +17,9 @@ import (
 	"github.com/belay-go/belay/internal/cli/printer"
 	"github.com/belay-go/belay/internal/cli/term"
 	"github.com/belay-go/belay/internal/cli/term/view"
+	"github.com/belay-go/belay/internal/workspace"
+	"github.com/belay-go/belay/oauth"
+	"github.com/belay-go/belay/secret"
 )
 
 const by = "belay approvals"
@@ -97,12 +100,23 @@ func runList(ctx context.Context, f *cmdutil.Factory, asJSON bool) error {
 	return nil
 }
 
+// decide records d, without any credential that the user's config has.
+func decide(ctx context.Context, f *cmdutil.Factory, store agent.Store, d agent.Decision) error {
+	if d.Text != "" || d.Arguments != nil {
+		if cfg, err := workspace.Load(workspace.Sources{}); err == nil { // a broken config must not keep a person from saying no
+			f.Secrets.Merge(cfg.Secrets)
+			f.Authorizer(cfg, oauth.Config{})
+		}
+	}
+	return gateway.Decide(secret.NewContext(ctx, f.Secrets), store, d)
+}
+
 func runDecide(ctx context.Context, f *cmdutil.Factory, d agent.Decision) error {
 	store, waiting, err := list(ctx, f)
 	if err != nil {
 		return err
 	}
-	err = gateway.Decide(ctx, store, d)
+	err = decide(ctx, f, store, d)
 	if errors.Is(err, agent.ErrNotFound) {
 		return fmt.Errorf(`nothing waits under the id %q; "belay approvals" lists what does`, d.ID)
 	}
@@ -168,7 +182,7 @@ func ask(ctx context.Context, f *cmdutil.Factory, v *view.View, store agent.Stor
 		return err
 	}
 	d.By = by
-	if err := gateway.Decide(ctx, store, d); err != nil {
+	if err := decide(ctx, f, store, d); err != nil {
 		f.Print.Errorf("%v", err) // the client may have been first
 		return nil
 	}
