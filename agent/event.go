@@ -70,6 +70,9 @@ type Turn struct {
 	Usage  llm.Usage `json:"usage"`
 	Cost   llm.Cost  `json:"cost"`
 	Tokens int       `json:"tokens"` // how much of the window is in use; zero if not reported
+
+	// Message is the whole turn, as the session holds it. It must not be changed.
+	Message *llm.Message `json:"-"`
 }
 
 // An eventStream hands events to the goroutine that ranges over Stream. A nil one drops them.

@@ -2,13 +2,13 @@ package agent
 
 import (
 	"context"
-	"strings"
 	"sync/atomic"
 
 	"github.com/belay-go/belay/agent/internal/budget"
 	"github.com/belay-go/belay/agent/internal/catalog"
 	"github.com/belay-go/belay/agent/internal/summary"
 	"github.com/belay-go/belay/internal/journal"
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/tool"
 )
@@ -30,7 +30,7 @@ type loop struct {
 	memo     llm.Memo
 
 	// Of the request in flight: its text so far, and whether middleware has let it go out.
-	streamed     strings.Builder
+	streamed     pieces.Text
 	reachedModel atomic.Bool
 
 	// The latest piece that was streamed, and how many blocks have been.

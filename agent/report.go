@@ -90,6 +90,7 @@ func (r *report) addBill(bill *journal.Bill) {
 
 // addTurn reports a turn, and the calls that the provider made in it.
 func (r *report) addTurn(t *journal.Thread, id string, m *llm.Message, turn *Turn) {
+	turn.Message = m
 	hosted := hostedEvents(m)
 	r.mu.Lock()
 	r.result.Turns++

@@ -52,6 +52,7 @@ func (l *loop) billedRequest(ctx context.Context, req *llm.Request, size request
 		return nil, nil, err
 	}
 
+	defer l.streamed.Reset()
 	resp, err := l.generate(ctx, req)
 	bill := l.billFor(ctx, resp, err, size.input)
 	if bill != nil {
@@ -111,7 +112,6 @@ func (l *loop) generate(ctx context.Context, req *llm.Request) (*llm.Response, e
 	if handler == nil {
 		handler = l.role.model.Generate
 	}
-	l.streamed.Reset()
 	l.reachedModel.Store(l.run.agent.modelHandler == nil)
 	resp, err := handler(l.withScope(ctx, false), req)
 	if err != nil {

@@ -75,7 +75,7 @@ func (l *loop) requestTurn(ctx context.Context, c *catalog.Catalog) (*llm.Respon
 	}
 	withheld := l.run.checkOutput != nil
 	if l.run.report.events != nil && !withheld {
-		req.OnDelta = l.emitDelta
+		req.OnDelta = l.takeDelta
 	}
 	size := requestSize{
 		input:     t.Size.Tokens(journal.CautiousDensity) + len(req.Schema)/journal.CautiousDensity,
@@ -95,12 +95,19 @@ func (l *loop) requestTurn(ctx context.Context, c *catalog.Catalog) (*llm.Respon
 	return resp, bill, err
 }
 
-func (l *loop) emitDelta(d llm.Delta) {
+// takeDelta passes on a piece of the request in flight, and keeps its text in case the turn never ends.
+func (l *loop) takeDelta(d llm.Delta) {
 	switch d.Kind {
 	case llm.DeltaText:
-		l.streamed.WriteString(d.Text)
+		l.streamed.Append(d.Text)
 	case llm.DeltaRetry:
 		l.streamed.Reset()
+	}
+	l.emitDelta(d)
+}
+
+func (l *loop) emitDelta(d llm.Delta) {
+	if d.Kind == llm.DeltaRetry {
 		d.Text = l.run.masker.Text(d.Text) // it quotes an error
 	}
 	if d.Kind != l.lastDelta.Kind || d.CallID != l.lastDelta.CallID {

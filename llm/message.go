@@ -1,6 +1,7 @@
 package llm
 
 import (
+	"bufio"
 	"crypto/sha256"
 	"encoding/binary"
 	"encoding/hex"
@@ -51,39 +52,38 @@ func (m *Message) Text() string {
 
 // Digest returns a hash of the message's parts, which a JSON round trip leaves the same.
 func (m *Message) Digest() string {
-	data := make([]byte, 0, 512)
+	hash := sha256.New()
+	w := bufio.NewWriterSize(hash, 256) // it takes a long string without a whole copy
 	for _, p := range m.Parts {
-		data = appendFields(data, string(p.Kind))
-		data = appendContent(data, tool.Content{Text: p.Text, File: p.File})
+		writeFields(w, string(p.Kind))
+		writeContent(w, tool.Content{Text: p.Text, File: p.File})
 		if c := p.Call; c != nil {
 			arguments, _ := json.Marshal(c.Arguments) // as they are stored
-			data = appendFields(data, c.ID, c.Name, c.Server, string(arguments))
+			writeFields(w, c.ID, c.Name, c.Server, string(arguments))
 		}
 		if r := p.Result; r != nil {
-			data = appendFields(data, r.CallID, strconv.FormatBool(r.IsError))
+			writeFields(w, r.CallID, strconv.FormatBool(r.IsError))
 			for _, c := range r.Content {
-				data = appendContent(data, c)
+				writeContent(w, c)
 			}
 		}
 	}
-	sum := sha256.Sum256(data)
-	return hex.EncodeToString(sum[:12])
+	_ = w.Flush() // a hash never fails
+	return hex.EncodeToString(hash.Sum(nil)[:12])
 }
 
-func appendContent(data []byte, c tool.Content) []byte {
-	data = appendFields(data, c.Text)
+func writeContent(w *bufio.Writer, c tool.Content) {
+	writeFields(w, c.Text)
 	if c.File != nil {
-		data = appendFields(data, c.File.Name, c.File.MediaType, string(c.File.Data))
+		writeFields(w, c.File.Name, c.File.MediaType, string(c.File.Data))
 	}
-	return data
 }
 
-func appendFields(data []byte, fields ...string) []byte {
+func writeFields(w *bufio.Writer, fields ...string) {
 	for _, field := range fields {
-		data = binary.AppendUvarint(data, uint64(len(field)))
-		data = append(data, field...)
+		_, _ = w.Write(binary.AppendUvarint(w.AvailableBuffer(), uint64(len(field))))
+		_, _ = w.WriteString(field)
 	}
-	return data
 }
 
 // A Replay is a model's turn in its provider's own form, with the signatures

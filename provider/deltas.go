@@ -1,28 +1,21 @@
 package provider
 
 import (
-	"strings"
-
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/secret"
 )
 
-// A deltaWriter passes on the pieces of a turn, masked across their boundaries,
-// and keeps the text in case the turn never ends.
+// A deltaWriter passes on the pieces of a turn, masked across their boundaries.
 type deltaWriter struct {
 	secrets *secret.Masker
 	onDelta func(llm.Delta) // may be nil
 
-	text    strings.Builder // not masked
-	block   llm.Delta       // what the pieces belong to; it has no text
-	held    string          // may be the start of a credential
-	started bool            // onDelta has had a piece of this attempt
+	block   llm.Delta // what the pieces belong to; it has no text
+	held    string    // may be the start of a credential
+	started bool      // onDelta has had a piece of this attempt
 }
 
 func (w *deltaWriter) write(kind llm.DeltaKind, piece string) {
-	if kind == llm.DeltaText {
-		w.text.WriteString(piece)
-	}
 	w.writeBlock(llm.Delta{Kind: kind}, piece)
 }
 
@@ -66,19 +59,18 @@ func (w *deltaWriter) retry(why error) {
 	if w.started {
 		w.onDelta(llm.Delta{Kind: llm.DeltaRetry, Text: why.Error()})
 	}
-	w.text.Reset()
 	w.held = ""
 	w.started = false
 }
 
 // partialMessage ends a turn that failed, and returns the text that had
 // arrived, or nil. The turn may have broken off inside a credential.
-func (w *deltaWriter) partialMessage() *llm.Message {
+func (w *deltaWriter) partialMessage(text string) *llm.Message {
 	const harmless = 4 // bytes that match a credential's start by chance
 	if len(w.held) <= harmless {
 		w.flush()
 	}
-	text := w.secrets.Mask(w.text.String())
+	text = w.secrets.Mask(text)
 	if partial := w.secrets.Partial(text); partial > harmless {
 		text = text[:len(text)-partial]
 	}

@@ -75,6 +75,8 @@ type generation struct {
 	secrets *secret.Masker
 	deltas  deltaWriter
 
+	partial string // the text that had arrived when the latest attempt failed; not masked
+
 	retries       int
 	continuations int
 	backoff       *backoff.ExponentialBackOff
@@ -104,7 +106,7 @@ func (g *generation) run(ctx context.Context) (*wire.Reply, error) {
 		}
 		if f.Refusal {
 			reply.Refuse(oneLine(secret.FromContext(ctx).Text(g.secrets.Text(f.Message))))
-			reply.AddText(llm.PartText, g.deltas.text.String())
+			reply.AddText(llm.PartText, g.partial)
 			return reply, nil
 		}
 		if g.mayAmend(reply, f) && g.prompt.Amend(f) {
@@ -133,6 +135,7 @@ func (g *generation) attempt(ctx context.Context) (*wire.Reply, error) {
 	err := m.endpoint.Post(ctx, request, body, reply)
 	if err != nil {
 		reply.EstimateUsage(body, err)
+		g.partial = g.continuedText() + reply.Partial
 	}
 	if reply.Usage.Total() > 0 || err == nil {
 		g.usage = g.usage.Add(reply.Usage)
@@ -143,6 +146,14 @@ func (g *generation) attempt(ctx context.Context) (*wire.Reply, error) {
 			"took", time.Since(start), "tokens", reply.Usage.Total(), "error", g.explain(ctx, err))
 	}
 	return reply, err
+}
+
+// continuedText returns the text of the replies that the current attempt goes on from.
+func (g *generation) continuedText() string {
+	if g.prompt.Continues == nil {
+		return ""
+	}
+	return (&llm.Message{Parts: g.prompt.Continues.Parts}).Text()
 }
 
 // mayAmend reports whether a failed attempt did nothing that another would repeat.
@@ -174,6 +185,7 @@ func (g *generation) waitToRetry(ctx context.Context, f *failure.Error) error {
 
 	g.retries++
 	g.prompt.Continues = nil
+	g.partial = ""
 	g.deltas.retry(g.explain(ctx, f))
 	select {
 	case <-time.After(wait):
@@ -228,7 +240,7 @@ func (g *generation) response(reply *wire.Reply) *llm.Response {
 
 // partialResponse returns the bill and the text of a turn that failed, or nil if it has neither.
 func (g *generation) partialResponse() *llm.Response {
-	message := g.deltas.partialMessage()
+	message := g.deltas.partialMessage(g.partial)
 	if message == nil && g.usage.Total() == 0 {
 		return nil
 	}

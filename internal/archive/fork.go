@@ -110,11 +110,11 @@ func (c *sessionCopy) detach(original, name string) error {
 
 func (c *sessionCopy) add(e *journal.Entry) error {
 	e.Time = time.Now().UnixMilli()
-	data, err := e.Encode()
+	lines, err := e.Encode()
 	if err != nil {
 		return err
 	}
-	c.entries = append(c.entries, data)
+	c.entries = append(c.entries, lines...)
 	return c.state.Apply(e)
 }
 

@@ -27,6 +27,7 @@ const (
 	KindNested  Kind = "nested"  // Bill of another agent's request, made inside a tool
 	KindEnd     Kind = "end"     // Status, Text, Cause
 	KindFork    Kind = "fork"    // Text: the id of the session that the entries before it were copied from
+	KindPiece   Kind = "piece"   // Text: the next piece of a long field of the entry that follows; Key: that field's path
 
 	KindHistory  Kind = "history"  // Message from elsewhere, whose calls never run; Submitted
 	KindUser     Kind = "user"     // Message, Key (its id), Schema, Submitted, Untrusted, Masked
@@ -56,6 +57,7 @@ type Entry struct {
 	Kind     Kind  `json:"kind"`
 	Optional bool  `json:"optional,omitempty"` // a reader that does not know it may skip it
 	Time     int64 `json:"time"`               // Unix milliseconds
+	Pieces   int   `json:"pieces,omitempty"`   // how many piece entries come right before it
 
 	Thread int `json:"thread,omitempty"` // zero for the main agent
 	Call   int `json:"call,omitempty"`   // index among the calls of the thread's latest turn
@@ -196,9 +198,24 @@ type Decision struct {
 	By         string          `json:"by,omitempty"`
 }
 
-// Encode returns the entry's stored form: one line of JSON.
-func (e *Entry) Encode() ([]byte, error) {
+// Encode returns the entry's stored form: a line of JSON, after one for each of
+// its pieces. All must be stored together. It must be called before e is applied.
+func (e *Entry) Encode() ([][]byte, error) {
 	e.Version = Version
+	entries := e.split()
+	e.Pieces = len(entries) - 1
+	lines := make([][]byte, len(entries))
+	for i, entry := range entries {
+		line, err := entry.marshal()
+		if err != nil {
+			return nil, err
+		}
+		lines[i] = line
+	}
+	return lines, nil
+}
+
+func (e *Entry) marshal() ([]byte, error) {
 	var buf bytes.Buffer
 	enc := json.NewEncoder(&buf)
 	enc.SetEscapeHTML(false) // raw JSON must come back as it went in
@@ -219,25 +236,43 @@ func FoldEdited(stored [][]byte, edit func(*Entry)) (*State, error) {
 			return nil, err
 		}
 	}
+	if s.pieces != nil {
+		return nil, fmt.Errorf("entry %d: a piece %w", len(stored), errDamaged)
+	}
 	return s, nil
 }
 
-// ApplyStored applies the next entry in its stored form, and returns it.
+// ApplyStored applies the next entry in its stored form, and returns it. A piece
+// takes effect only with the entry that it is part of.
 func (s *State) ApplyStored(data []byte) (*Entry, error) { return s.applyStored(data, nil) }
 
 func (s *State) applyStored(data []byte, edit func(*Entry)) (*Entry, error) {
-	position := s.Len + 1
+	position := s.Len + len(s.pieces) + 1
 	var e Entry
 	// A newer entry may use a field in another way; Apply judges it by its envelope.
 	err := json.Unmarshal(data, &e)
-	if err == nil && edit != nil {
-		edit(&e)
-	}
 	if err == nil || e.Version > Version || e.Optional {
-		err = s.Apply(&e)
+		err = s.applyDecoded(&e, edit)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("entry %d: %w", position, err)
 	}
 	return &e, nil
+}
+
+func (s *State) applyDecoded(e *Entry, edit func(*Entry)) error {
+	if e.Kind == KindPiece && e.Version <= Version {
+		s.pieces = append(s.pieces, e)
+		return nil
+	}
+	if s.pieces != nil || e.Pieces != 0 {
+		if err := e.join(s.pieces); err != nil {
+			return err
+		}
+		s.pieces = nil
+	}
+	if edit != nil {
+		edit(e)
+	}
+	return s.Apply(e)
 }

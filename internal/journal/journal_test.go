@@ -32,11 +32,11 @@ func newSession(t *testing.T) *session {
 func (s *session) add(entries ...*Entry) {
 	s.t.Helper()
 	for _, e := range entries {
-		data, err := e.Encode()
+		lines, err := e.Encode()
 		if err = errors.Join(err, s.state.Apply(e)); err != nil {
 			s.t.Fatal(err)
 		}
-		s.stored = append(s.stored, data)
+		s.stored = append(s.stored, lines...)
 	}
 }
 

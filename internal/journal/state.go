@@ -47,6 +47,7 @@ type State struct {
 
 	threads     []*Thread     // Main, then those whose task has no result yet
 	nested      map[int]*Call // the unanswered calls that no turn made, by position
+	pieces      []*Entry      // that were read, and wait for their entry
 	clientCalls int
 	messageIDs  map[string]bool
 	asks        map[int]*Ask
@@ -90,7 +91,7 @@ func (s *State) Threads() []*Thread { return s.threads }
 
 // Apply adds e to the state. After an error the state must not be used.
 func (s *State) Apply(e *Entry) error {
-	s.Len++
+	s.Len += e.Pieces + 1
 	s.Created = cmp.Or(s.Created, e.Time)
 	s.Updated = e.Time
 	err := s.apply(e)

@@ -108,21 +108,21 @@ func (l *Ledger) append(ctx context.Context, entries []*journal.Entry) error {
 
 func (l *Ledger) stage(entries []*journal.Entry) error {
 	now := time.Now().UnixMilli()
-	encoded := make([][]byte, len(entries))
-	for i, e := range entries {
+	encoded := l.staged
+	for _, e := range entries {
 		e.Time = now
-		data, err := e.Encode()
+		lines, err := e.Encode()
 		if err != nil {
 			return fmt.Errorf("session %q: %w", l.id, err)
 		}
-		encoded[i] = data
+		encoded = append(encoded, lines...)
 	}
 	for _, e := range entries {
 		if err := l.state.Apply(e); err != nil {
 			return l.fail(err)
 		}
 	}
-	l.staged = append(l.staged, encoded...)
+	l.staged = encoded
 	return nil
 }
 

@@ -20,7 +20,9 @@ type piece struct {
 }
 
 // Append adds a copy of p.
-func (b *Buffer) Append(p []byte) {
+func (b *Buffer) Append(p []byte) { add(b, p) }
+
+func add[T string | []byte](b *Buffer, p T) {
 	b.size += len(p)
 	if b.size <= pieceSize {
 		b.first = append(b.first, p...)
@@ -49,18 +51,24 @@ func (b *Buffer) Len() int { return b.size }
 // Take empties the buffer and returns what it held. If reused is true, the
 // text is valid only until the next Append.
 func (b *Buffer) Take() (text []byte, reused bool) {
-	defer b.Reset()
 	if b.more == nil {
+		defer b.Reset()
 		return b.first, true
 	}
 	text = make([]byte, 0, b.size+1) // with room for a newline
-	text = append(text, b.first...)
+	b.drain(func(data []byte) { text = append(text, data...) })
+	return text, false
+}
+
+// drain empties the buffer into write, and frees each piece as soon as it is written.
+func (b *Buffer) drain(write func([]byte)) {
+	write(b.first)
 	for _, p := range b.more {
-		text = append(text, p.data...)
+		write(p.data)
 		p.free()
 	}
 	b.more = nil
-	return text, false
+	b.Reset()
 }
 
 // Reset empties the buffer.

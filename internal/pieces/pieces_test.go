@@ -3,6 +3,7 @@ package pieces
 import (
 	"bytes"
 	"math/rand/v2"
+	"strings"
 	"testing"
 )
 
@@ -28,5 +29,23 @@ func TestTakeReturnsWhatWasAppended(t *testing.T) {
 			kept = got
 			keptWant = want
 		}
+	}
+}
+
+func TestATextCanBeReadAsItGrows(t *testing.T) {
+	random := rand.New(rand.NewPCG(3, 4))
+	var text Text
+	defer text.Reset()
+	for range 5 {
+		var want strings.Builder
+		for range 20 {
+			piece := strings.Repeat(string(rune('a'+random.IntN(26))), random.IntN(pieceSize/2))
+			text.Append(piece)
+			want.WriteString(piece)
+			if text.Len() != want.Len() || random.IntN(8) == 0 && text.String() != want.String() {
+				t.Fatalf("a text of %d bytes differs, and has %d", want.Len(), text.Len())
+			}
+		}
+		text.Reset()
 	}
 }

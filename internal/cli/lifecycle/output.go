@@ -10,6 +10,7 @@ import (
 	"sync/atomic"
 	"syscall"
 	"unicode"
+	"unicode/utf8"
 
 	xterm "golang.org/x/term"
 
@@ -73,29 +74,36 @@ type output struct {
 	err       atomic.Pointer[error] // of the first failed write
 }
 
-func (o *output) Write(p []byte) (int, error) {
-	data := p
+func (o *output) Write(p []byte) (int, error) { return o.WriteString(string(p)) }
+
+func (o *output) WriteString(text string) (int, error) {
+	shown := text
 	if o.escape {
-		data = []byte(escapeControls(string(p)))
+		shown = escapeControls(text)
 	}
-	if _, err := o.w.Write(data); err != nil {
+	if _, err := io.WriteString(o.w, shown); err != nil {
 		o.err.CompareAndSwap(nil, &err)
 		o.onFailure()
 		return 0, err
 	}
-	return len(p), nil
+	return len(text), nil
 }
 
-// escapeControls escapes control characters, but not line ends and tabs.
+// escapeControls escapes control characters, but not line ends and tabs. It copies no text that has none.
 func escapeControls(text string) string {
+	text = strings.Map(func(r rune) rune { return r }, text) // replaces each byte that is not UTF-8
 	var b strings.Builder
-	b.Grow(len(text))
+	copied := 0 // text[:copied] is in b
 	for i, r := range text {
 		if unicode.IsControl(r) && r != '\n' && r != '\t' && !strings.HasPrefix(text[i:], "\r\n") {
+			b.WriteString(text[copied:i])
 			b.WriteString(term.EscapeLine(string(r)))
-		} else {
-			b.WriteRune(r)
+			copied = i + utf8.RuneLen(r)
 		}
 	}
+	if copied == 0 {
+		return text
+	}
+	b.WriteString(text[copied:])
 	return b.String()
 }

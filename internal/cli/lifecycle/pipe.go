@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"os"
-	"slices"
 	"sync/atomic"
 	"time"
 )
@@ -23,16 +22,16 @@ type pipe struct {
 	abandoned atomic.Bool
 }
 
-func (p *pipe) Write(data []byte) (int, error) {
-	written := 0
-	for chunk := range slices.Chunk(data, chunkSize) {
-		// A copy, since the write may outlast this call.
-		if err := p.writeChunk(string(chunk)); err != nil {
+// Write copies data, since the write may outlast the call.
+func (p *pipe) Write(data []byte) (int, error) { return p.WriteString(string(data)) }
+
+func (p *pipe) WriteString(text string) (int, error) {
+	for written := 0; written < len(text); written += chunkSize {
+		if err := p.writeChunk(text[written:min(written+chunkSize, len(text))]); err != nil {
 			return written, err
 		}
-		written += len(chunk)
 	}
-	return written, nil
+	return len(text), nil
 }
 
 func (p *pipe) writeChunk(chunk string) error {

@@ -34,11 +34,14 @@ func (s *Stream) Live() bool { return s.ansi }
 
 // Write prints p above any status lines. While a question is open, what is
 // bound for the terminal waits for the answer.
-func (s *Stream) Write(p []byte) (int, error) {
-	if err := s.screen.write(s, string(p)); err != nil {
+func (s *Stream) Write(p []byte) (int, error) { return s.WriteString(string(p)) }
+
+// WriteString is Write without a copy of the text.
+func (s *Stream) WriteString(text string) (int, error) {
+	if err := s.screen.write(s, text); err != nil {
 		return 0, err
 	}
-	return len(p), nil
+	return len(text), nil
 }
 
 func (s *Stream) control(sequence string) {

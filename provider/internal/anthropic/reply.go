@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/failure"
 	"github.com/belay-go/belay/provider/internal/wire"
@@ -24,9 +25,9 @@ type decoder struct {
 type block struct {
 	start     gjson.Result
 	kind      string
-	text      strings.Builder
+	text      *pieces.Text
 	signature strings.Builder
-	input     strings.Builder
+	input     *pieces.Text
 	citations []any
 }
 
@@ -73,7 +74,7 @@ func (d *decoder) readMessage(m gjson.Result) {
 }
 
 func (d *decoder) startBlock(start gjson.Result) *block {
-	b := &block{start: start, kind: start.Get("type").Str}
+	b := &block{start: start, kind: start.Get("type").Str, text: d.reply.NewText(), input: d.reply.NewText()}
 	d.blocks = append(d.blocks, b)
 	switch b.kind {
 	case "text":
@@ -95,7 +96,7 @@ func (d *decoder) readDelta(b *block, delta gjson.Result) {
 		b.signature.WriteString(delta.Get("signature").Str)
 	case "input_json_delta":
 		piece := delta.Get("partial_json").Str
-		b.input.WriteString(piece)
+		b.input.Append(piece)
 		d.reply.Generated += len(piece)
 		if b.kind == "tool_use" {
 			d.reply.EmitArguments(b.start.Get("id").Str, b.start.Get("name").Str, piece)
@@ -108,7 +109,7 @@ func (d *decoder) readDelta(b *block, delta gjson.Result) {
 }
 
 func (d *decoder) write(b *block, kind llm.DeltaKind, text string) {
-	b.text.WriteString(text)
+	b.text.Append(text)
 	d.reply.Emit(kind, text)
 }
 
@@ -137,6 +138,16 @@ func (d *decoder) readUsage(usage gjson.Result) {
 			d.reply.HourCacheWrites = wire.Count(value.Get("ephemeral_1h_input_tokens"))
 		}
 	}
+}
+
+func (d *decoder) Partial() string {
+	var texts []string
+	for _, b := range d.blocks {
+		if b.kind == "text" {
+			texts = append(texts, b.text.String())
+		}
+	}
+	return strings.Join(texts, "")
 }
 
 func (d *decoder) Finish(bool) error {

@@ -6,12 +6,14 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/provider/internal/wire"
 )
 
 // A callJoiner joins the pieces of streamed tool calls. Servers differ in which
 // of the index, the id and the name they send, and in which they repeat.
 type callJoiner struct {
+	reply   *wire.Reply
 	list    []*streamedCall
 	byIndex map[string]*streamedCall // "" holds the latest
 	byID    map[string]*streamedCall
@@ -20,13 +22,13 @@ type callJoiner struct {
 // A streamedCall is the pieces that share an index or an id.
 type streamedCall struct {
 	id, name     string
-	arguments    strings.Builder
+	arguments    *pieces.Text
 	extraContent gjson.Result
 
-	emitted     int    // bytes of the arguments
-	named       int    // pieces that had the name
-	lastPiece   string // of the arguments
-	incremental bool   // some piece did not start with the one before it
+	unsent      *pieces.Text // what has not been emitted of the arguments
+	named       int          // pieces that had the name
+	lastPiece   string       // of the arguments
+	incremental bool         // some piece did not start with the one before it
 }
 
 // A call is a finished tool call.
@@ -48,7 +50,7 @@ func (j *callJoiner) add(piece gjson.Result, whole bool) int {
 		if raw == (wire.RawCall{}) {
 			return 0
 		}
-		c = &streamedCall{}
+		c = &streamedCall{arguments: j.reply.NewText(), unsent: j.reply.NewText()}
 		j.list = append(j.list, c)
 	}
 	c.write(raw)
@@ -70,14 +72,14 @@ func (j *callJoiner) add(piece gjson.Result, whole bool) int {
 
 // emitLatest passes on what is new of the last call's arguments. Until a piece
 // shows otherwise, the server may be one that repeats them from their start.
-func (j *callJoiner) emitLatest(reply *wire.Reply) {
+func (j *callJoiner) emitLatest() {
 	if len(j.list) == 0 {
 		return
 	}
 	c := j.list[len(j.list)-1]
 	if c.id != "" && c.name != "" && (c.incremental || c.arguments.Len() == len(c.lastPiece)) {
-		reply.EmitArguments(c.id, c.name, c.arguments.String()[c.emitted:])
-		c.emitted = c.arguments.Len()
+		j.reply.EmitArguments(c.id, c.name, c.unsent.String())
+		c.unsent.Reset()
 	}
 }
 
@@ -114,7 +116,8 @@ func (c *streamedCall) write(piece wire.RawCall) {
 	if piece.Arguments == "" {
 		return
 	}
-	c.arguments.WriteString(piece.Arguments)
+	c.arguments.Append(piece.Arguments)
+	c.unsent.Append(piece.Arguments)
 	if !strings.HasPrefix(piece.Arguments, c.lastPiece) {
 		c.incremental = true
 	}
@@ -140,7 +143,11 @@ func (c *streamedCall) argumentSets() []string {
 		return []string{joined}
 	}
 	if objects := wire.DistinctObjects(joined); objects != nil && len(objects) <= c.named {
-		return objects
+		sets := make([]string, len(objects))
+		for i, object := range objects {
+			sets[i] = string(object)
+		}
+		return sets
 	}
 	if !c.incremental && strings.HasPrefix(c.lastPiece, "{") { // each piece held all that came before it
 		return []string{c.lastPiece}

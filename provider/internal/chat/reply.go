@@ -7,6 +7,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/failure"
 	"github.com/belay-go/belay/provider/internal/markup"
@@ -18,9 +19,9 @@ type decoder struct {
 	reply        *wire.Reply
 
 	think        markup.ThinkSplitter
-	content      strings.Builder
+	content      *pieces.Text
 	refusal      strings.Builder
-	reasoning    strings.Builder
+	reasoning    *pieces.Text
 	reasoningKey string // the field that the reasoning came in, and goes back in
 	details      reasoningDetails
 	extraContent gjson.Result // Gemini's signature
@@ -34,7 +35,15 @@ type decoder struct {
 }
 
 func (f *format) Decoder(p *wire.Prompt, r *wire.Reply) wire.Decoder {
-	return &decoder{strictFields: f.strictFields, reply: r, textCalls: textCalls{prompt: p, reply: r}}
+	return &decoder{
+		strictFields: f.strictFields,
+		reply:        r,
+		content:      r.NewText(),
+		reasoning:    r.NewText(),
+		details:      reasoningDetails{reply: r},
+		calls:        callJoiner{reply: r},
+		textCalls:    textCalls{prompt: p, reply: r, held: r.NewText()},
+	}
 }
 
 func (d *decoder) Event(e gjson.Result) (bool, error) {
@@ -104,7 +113,7 @@ func (d *decoder) readDelta(delta gjson.Result, whole bool) {
 			}
 		}
 	}
-	d.content.WriteString(text)
+	d.content.Append(text)
 	d.think.Write(text, d.textCalls.emit)
 }
 
@@ -126,15 +135,15 @@ func (d *decoder) readReasoning(key, text string) {
 		d.reasoningKey = key
 	}
 	if key == d.reasoningKey { // some servers send it under both names
-		d.reasoning.WriteString(text)
+		d.reasoning.Append(text)
 		d.reply.Emit(llm.DeltaReasoning, text)
 	}
 }
 
-func (d *decoder) readCalls(pieces gjson.Result, whole bool) {
-	for _, piece := range pieces.Array() { // one piece may come without a list
+func (d *decoder) readCalls(list gjson.Result, whole bool) {
+	for _, piece := range list.Array() { // one piece may come without a list
 		d.reply.Generated += d.calls.add(piece, whole)
-		d.calls.emitLatest(d.reply)
+		d.calls.emitLatest()
 	}
 }
 
@@ -186,6 +195,14 @@ func (d *decoder) readMessage() {
 	case len(d.calls.list) == 0:
 		d.readCalls(d.message.Get("tool_calls"), true)
 	}
+}
+
+func (d *decoder) Partial() string {
+	if !d.textCalls.released {
+		return ""
+	}
+	_, answer := markup.SplitThinking(d.content.String())
+	return answer
 }
 
 func (d *decoder) Finish(sawDone bool) error {
@@ -270,7 +287,7 @@ func (d *decoder) replayMessage(content string, calls []object) object {
 		m["extra_content"] = wire.Raw(d.extraContent)
 	}
 	if d.details.blocks != nil {
-		m["reasoning_details"] = d.details.blocks
+		m["reasoning_details"] = d.details.finish()
 	}
 	return m
 }

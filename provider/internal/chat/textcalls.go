@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/markup"
 	"github.com/belay-go/belay/provider/internal/wire"
@@ -19,7 +20,7 @@ type textCalls struct {
 	prompt *wire.Prompt
 	reply  *wire.Reply
 
-	held     strings.Builder
+	held     *pieces.Text
 	released bool
 	tools    []string // the names of the request's, once they are needed
 }
@@ -30,7 +31,7 @@ func (t *textCalls) emit(kind llm.DeltaKind, text string) {
 		return
 	}
 	undecided := t.held.Len() < decidingBytes
-	t.held.WriteString(text)
+	t.held.Append(text)
 	t.reply.Generated += len(text)
 	if undecided && text != "" && (!t.allowed() || !markup.MayBeCalls(t.held.String(), t.toolNames())) {
 		t.release()

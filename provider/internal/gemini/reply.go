@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/failure"
 	"github.com/belay-go/belay/provider/internal/wire"
@@ -23,7 +24,7 @@ type decoder struct {
 // A part is one as it came, or several of plain text joined.
 type part struct {
 	raw     gjson.Result // absent for plain text
-	text    strings.Builder
+	text    *pieces.Text
 	thought bool
 }
 
@@ -96,13 +97,13 @@ func (d *decoder) readPart(raw gjson.Result) {
 	}
 	switch {
 	case !plain:
-		d.parts = append(d.parts, &part{raw: raw, thought: thought})
+		d.parts = append(d.parts, &part{raw: raw, text: d.reply.NewText(), thought: thought})
 	case text == "":
 		return
 	case !d.endsWithPlainText(thought):
-		d.parts = append(d.parts, &part{thought: thought})
+		d.parts = append(d.parts, &part{text: d.reply.NewText(), thought: thought})
 	}
-	d.parts[len(d.parts)-1].text.WriteString(text)
+	d.parts[len(d.parts)-1].text.Append(text)
 	if thought {
 		d.reply.Emit(llm.DeltaReasoning, text)
 	} else {
@@ -134,6 +135,16 @@ func (d *decoder) readUsage(usage gjson.Result) {
 	if u.Total() > 0 {
 		d.reply.Usage = u
 	}
+}
+
+func (d *decoder) Partial() string {
+	var texts []string
+	for _, p := range d.parts {
+		if !p.thought {
+			texts = append(texts, p.text.String())
+		}
+	}
+	return strings.Join(texts, "")
 }
 
 func (d *decoder) Finish(bool) error {

@@ -5,6 +5,7 @@ package markup
 import (
 	"strings"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 )
 
@@ -116,12 +117,12 @@ func SplitThinking(text string) (reasoning, answer string) {
 	if before, _, found := strings.Cut(text, "\n</think>\n"); found && !strings.Contains(before, "<think>") {
 		text = "<think>" + text
 	}
-	var thoughts, words strings.Builder
+	var thoughts, words pieces.Text
 	collect := func(kind llm.DeltaKind, piece string) {
 		if kind == llm.DeltaReasoning {
-			thoughts.WriteString(piece)
+			thoughts.Append(piece)
 		} else {
-			words.WriteString(piece)
+			words.Append(piece)
 		}
 	}
 	var s ThinkSplitter

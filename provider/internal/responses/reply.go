@@ -8,6 +8,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/failure"
 	"github.com/belay-go/belay/provider/internal/markup"
@@ -22,6 +23,7 @@ type decoder struct {
 
 	think        markup.ThinkSplitter
 	streamedText bool
+	emitted      *pieces.Text   // the text, in case no final response comes
 	item         gjson.Result   // the latest that was added
 	doneItems    []gjson.Result // from the output_item.done events
 	finalItems   []gjson.Result // from the final response
@@ -29,7 +31,7 @@ type decoder struct {
 }
 
 func (f *format) Decoder(p *wire.Prompt, r *wire.Reply) wire.Decoder {
-	return &decoder{fireworks: f.fireworks, prompt: p, reply: r}
+	return &decoder{fireworks: f.fireworks, prompt: p, reply: r, emitted: r.NewText()}
 }
 
 func (d *decoder) Event(e gjson.Result) (bool, error) {
@@ -47,7 +49,7 @@ func (d *decoder) Event(e gjson.Result) (bool, error) {
 		}
 	case "response.output_item.added":
 		d.item = e.Get("item")
-		d.think.Flush(d.reply.Emit)
+		d.think.Flush(d.emit)
 	case "response.output_item.done":
 		d.doneItems = append(d.doneItems, e.Get("item"))
 	case "response.completed", "response.incomplete", "response.failed":
@@ -70,11 +72,20 @@ func (d *decoder) readText(text string) {
 	}
 	d.streamedText = true
 	if d.fireworks {
-		d.think.Write(text, d.reply.Emit)
+		d.think.Write(text, d.emit)
 	} else {
-		d.reply.Emit(llm.DeltaText, text)
+		d.emit(llm.DeltaText, text)
 	}
 }
+
+func (d *decoder) emit(kind llm.DeltaKind, text string) {
+	if kind == llm.DeltaText {
+		d.emitted.Append(text)
+	}
+	d.reply.Emit(kind, text)
+}
+
+func (d *decoder) Partial() string { return d.emitted.String() }
 
 func (d *decoder) readResponse(response gjson.Result, status string) error {
 	fields := response.Map() // one pass, since a response repeats every tool
@@ -120,6 +131,7 @@ func (d *decoder) Finish(bool) error {
 	}
 	r := d.reply
 	d.think.Flush(r.Emit)
+	d.emitted.Reset()
 
 	items := wire.WithoutRepeats(d.items(), functionCallOf)
 	// Commentary is kept apart from the answer, unless the turn has nothing else.

@@ -51,12 +51,12 @@ func parseArguments(text string) (json.RawMessage, bool) {
 	if len(objects) != 1 {
 		return json.RawMessage(noArguments), false
 	}
-	return json.RawMessage(objects[0]), true
+	return objects[0], true
 }
 
 // nearJSON returns the object that text holds in a code fence or in another
 // language's spelling, or nil.
-func nearJSON(text string) []string {
+func nearJSON(text string) [][]byte {
 	if inner, fenced := strings.CutPrefix(text, "```"); fenced {
 		text = strings.TrimPrefix(strings.TrimSuffix(inner, "```"), "json")
 	}
@@ -71,16 +71,16 @@ func nearJSON(text string) []string {
 // compacted, or nil if text holds anything else. Some servers start a call's
 // arguments with "{}", or send them again at the end, so an empty object beside
 // others is left out, and so is a repeat.
-func DistinctObjects(text string) []string {
+func DistinctObjects(text string) [][]byte {
 	data := []byte(text)
 	if schema.CheckDepth(data, schema.DefaultMaxDepth) != nil {
 		return nil
 	}
 	if object, ok := compactObject(data); ok {
-		return []string{object}
+		return [][]byte{object}
 	}
 
-	var objects []string
+	var objects [][]byte
 	seen := map[string]bool{}
 	decoder := jsontext.NewDecoder(bytes.NewBuffer(data), jsontext.AllowDuplicateNames(true), jsontext.AllowInvalidUTF8(true))
 	for {
@@ -92,23 +92,23 @@ func DistinctObjects(text string) []string {
 		if err != nil || !ok {
 			return nil
 		}
-		if !seen[object] && object != noArguments {
+		if !seen[string(object)] && string(object) != noArguments {
 			objects = append(objects, object)
 		}
-		seen[object] = true
+		seen[string(object)] = true
 	}
 	if len(objects) == 0 && seen[noArguments] {
-		return []string{noArguments}
+		return [][]byte{[]byte(noArguments)}
 	}
 	return objects
 }
 
-func compactObject(data []byte) (string, bool) {
+func compactObject(data []byte) ([]byte, bool) {
 	var compact bytes.Buffer
 	if json.Compact(&compact, data) != nil || compact.Bytes()[0] != '{' {
-		return "", false
+		return nil, false
 	}
-	return compact.String(), true
+	return compact.Bytes(), true
 }
 
 // WithoutRepeats returns the items of a reply, less each call that only repeats

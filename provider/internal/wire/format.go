@@ -50,6 +50,9 @@ type Decoder interface {
 
 	// Finish completes the reply. sawDone says whether the stream ended with "[DONE]".
 	Finish(sawDone bool) error
+
+	// Partial returns the text that has been emitted, for a reply that broke off.
+	Partial() string
 }
 
 // Rules says what a provider accepts. A host may change them before their first use.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/markup"
 	"github.com/belay-go/belay/tool"
@@ -19,6 +20,9 @@ type Reply struct {
 	Parts    []llm.Part
 	Items    []any // the turn as it is to be sent back
 	Warnings []string
+
+	// Partial is the text that had arrived, if the reply broke off.
+	Partial string
 
 	// Continuation, if set, is the token with which to ask for the rest.
 	Continuation string
@@ -39,11 +43,19 @@ type Reply struct {
 	prompt    *Prompt
 	onDelta   markup.Emit
 	callNames map[string]string // by id
+	texts     []*pieces.Text
 }
 
 // NewReply returns an empty reply to p. onDelta may be nil.
 func NewReply(p *Prompt, onDelta markup.Emit) *Reply {
 	return &Reply{Stop: llm.StopEnd, prompt: p, onDelta: onDelta, callNames: map[string]string{}}
+}
+
+// NewText returns a place to gather what comes in pieces. It is emptied when [Reply.Read] returns.
+func (r *Reply) NewText() *pieces.Text {
+	text := new(pieces.Text)
+	r.texts = append(r.texts, text)
+	return text
 }
 
 // Emit passes on a piece of the turn.

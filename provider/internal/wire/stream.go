@@ -16,7 +16,20 @@ type Events = iter.Seq2[[]byte, error]
 
 // Read fills r from a reply's events.
 func (r *Reply) Read(events Events) error {
+	defer func() {
+		for _, text := range r.texts {
+			text.Reset()
+		}
+	}()
 	decoder := r.prompt.Format.Decoder(r.prompt, r)
+	err := decodeAll(decoder, events)
+	if err != nil {
+		r.Partial = decoder.Partial()
+	}
+	return err
+}
+
+func decodeAll(decoder Decoder, events Events) error {
 	for data, err := range events {
 		if err != nil {
 			return err

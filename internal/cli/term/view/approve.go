@@ -36,7 +36,7 @@ func (v *View) Approve(ctx context.Context, item agent.Pending) (agent.Decision,
 
 func (v *View) ask(ctx context.Context, item agent.Pending) (agent.Decision, error) {
 	v.update(func() {
-		if v.run != nil && v.run.turnEnded {
+		if v.run != nil && v.run.ended != nil {
 			v.run.showInterimText() // the model's reasons come before the question
 		}
 	})

@@ -74,6 +74,10 @@ func (m member) compact() string {
 
 // summarizeArguments returns the start of a call's arguments, on one line.
 func summarizeArguments(arguments json.RawMessage) string {
+	const maxDecoded = 1 << 20 // decoding copies them many times over
+	if len(arguments) > maxDecoded {
+		return term.EscapeLine(strings.ToValidUTF8(string(arguments[:excerptBytes]), ""))
+	}
 	list, _ := members(arguments)
 	parts := make([]string, len(list))
 	for i, m := range list {

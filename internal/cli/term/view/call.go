@@ -25,7 +25,7 @@ type call struct {
 }
 
 func (r *run) showCall(ev agent.Event) {
-	if ev.Thread == 0 && r.turnEnded {
+	if ev.Thread == 0 && r.ended != nil {
 		r.showInterimText()
 	}
 	i := slices.IndexFunc(r.calls, func(c *call) bool { return c.thread == ev.Thread && c.id == ev.CallID })

@@ -20,12 +20,12 @@ type run struct {
 	streams   bool            // the model's text goes to standard output as it comes
 
 	markdown     *markdown.Renderer
-	text         []byte // of the main agent's latest turn, until it is known not to be the answer
-	turnEnded    bool   // that turn is over
-	reasoning    []byte
-	calls        []*call   // in flight, in the order they started
-	threads      []int     // of the sub-agents
-	waitingSince time.Time // when the wait for the model began
+	text         []byte      // the two ends of the text of the main agent's latest turn
+	reasoning    []byte      // and of its reasoning
+	ended        *agent.Turn // that turn, once it is over and until it is known not to be the answer
+	calls        []*call     // in flight, in the order they started
+	threads      []int       // of the sub-agents
+	waitingSince time.Time   // when the wait for the model began
 
 	queue []output
 	last  *term.Stream // where the previous lines went
@@ -68,7 +68,7 @@ func (r *run) show(ev agent.Event) {
 		r.warn(ev.Text)
 	case agent.EventDone:
 		r.flushMarkdown()
-		if ev.Result.Status != agent.StatusDone && r.turnEnded {
+		if ev.Result.Status != agent.StatusDone && r.ended != nil {
 			r.showInterimText()
 		}
 		for _, warning := range ev.Result.Warnings {
@@ -78,20 +78,20 @@ func (r *run) show(ev agent.Event) {
 }
 
 func (r *run) showTurn(ev agent.Event) {
-	if r.turnEnded {
+	if r.ended != nil {
 		r.showInterimText()
 	}
 	switch ev.Kind {
 	case agent.EventReasoning:
-		r.reasoning = append(r.reasoning, ev.Text...)
+		r.reasoning = appendEnds(r.reasoning, ev.Text)
 	case agent.EventText:
-		r.text = append(r.text, ev.Text...)
+		r.text = appendEnds(r.text, ev.Text)
 		if r.streams {
 			r.enqueue(r.term.Out, r.markdown.Add(ev.Text))
 		}
 	default:
 		r.flushMarkdown()
-		r.turnEnded = true
+		r.ended = ev.Turn
 		r.waitingSince = time.Now()
 	}
 }
@@ -100,11 +100,11 @@ func (r *run) flushMarkdown() { r.enqueue(r.term.Out, r.markdown.Flush()) }
 
 // showInterimText shows the text of a turn that proved not to be the answer.
 func (r *run) showInterimText() {
-	if text := strings.TrimSpace(string(r.text)); text != "" && !r.streams {
+	if text := strings.TrimSpace(r.ended.Message.Text()); text != "" && !r.streams {
 		r.queueText("", text)
 	}
 	r.text = nil
-	r.turnEnded = false
+	r.ended = nil
 }
 
 func (r *run) endReasoning() {
@@ -177,7 +177,7 @@ func (r *run) liveRows() []term.Row {
 	if len(r.reasoning) > 0 {
 		label = "Thinking"
 		latest = r.reasoning
-	} else if r.streams || r.turnEnded {
+	} else if r.streams || r.ended != nil {
 		latest = nil
 	}
 	rows = append(rows, term.Row{Text: r.term.Err.Paint(term.Dim, label), Since: r.waitingSince})

@@ -3,6 +3,7 @@ package view
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -68,6 +69,19 @@ func firstRows(text string, width, n int) []string {
 	last := &rows[len(rows)-1]
 	*last = term.Truncate(*last, width)
 	return rows
+}
+
+// appendEnds adds a piece to a text, of which it keeps what firstLine and lastRows read.
+func appendEnds(text []byte, piece string) []byte {
+	for piece != "" {
+		n := min(len(piece), excerptBytes)
+		text = append(text, piece[:n]...)
+		piece = piece[n:]
+		if len(text) >= 4*excerptBytes {
+			text = slices.Delete(text, excerptBytes, 2*excerptBytes)
+		}
+	}
+	return text
 }
 
 // lastRows returns the last rows of a text that is still growing.

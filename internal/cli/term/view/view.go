@@ -186,9 +186,9 @@ func Markdown(out *term.Stream, text string) error {
 		r := markdown.New(out)
 		text = strings.Join(append(r.Add(text), r.Flush()...), "\n")
 	}
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
 	_, err := io.WriteString(out, text)
+	if err == nil && text != "" && !strings.HasSuffix(text, "\n") {
+		_, err = io.WriteString(out, "\n")
+	}
 	return err
 }

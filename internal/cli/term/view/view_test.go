@@ -132,6 +132,30 @@ func TestUnfinishedTextIsNotData(t *testing.T) {
 	}
 }
 
+func TestALongUnfinishedTextIsShownWhole(t *testing.T) {
+	var stdout, stderr strings.Builder
+	text := "First.\n" + strings.Repeat("And so on.\n", excerptBytes) + "Last."
+	model := agenttest.NewModel(agenttest.Say(text).WithStop(llm.StopLength))
+	start(t, New(term.New(nil, &stdout, &stderr), Options{}), agent.Config{Model: model}, agent.Prompt("go"))()
+	if !strings.Contains(stderr.String(), text) {
+		t.Errorf("stderr has %d bytes, of a text of %d", stderr.Len(), len(text))
+	}
+}
+
+func TestTheEndsOfATextShowWhatAllOfItWould(t *testing.T) {
+	var whole, ends []byte
+	for n := range 300 {
+		piece := strings.Repeat("crème ", n%40) + strings.Repeat("\n", n%2)
+		whole = append(whole, piece...)
+		ends = appendEnds(ends, piece)
+		wantText(t, "the first line", firstLine(string(ends)), firstLine(string(whole)))
+		wantText(t, "the last rows", strings.Join(lastRows(ends, 70), "\n"), strings.Join(lastRows(whole, 70), "\n"))
+	}
+	if len(ends) > 4*excerptBytes {
+		t.Errorf("%d bytes of %d are kept", len(ends), len(whole))
+	}
+}
+
 func TestRetriesNotesAndWarningsAreShown(t *testing.T) {
 	var stdout, stderr strings.Builder
 	v := New(term.New(nil, &stdout, &stderr), Options{})
@@ -141,7 +165,7 @@ func TestRetriesNotesAndWarningsAreShown(t *testing.T) {
 		{Kind: agent.EventRetry, Text: "overloaded\x1b[2K"},
 		{Kind: agent.EventText, Text: "for the main agent", Agent: "helper", Thread: 1},
 		{Kind: agent.EventHostedCall, Server: "wiki", Tool: "ask", Text: "yes"},
-		{Kind: agent.EventTurnEnd},
+		{Kind: agent.EventTurnEnd, Turn: &agent.Turn{Message: &llm.Message{}}},
 		{Kind: agent.EventNote, Name: deep.TodosNote, Value: json.RawMessage(`[{"content":"a","status":"completed"},{"content":"b","status":"in_progress"}]`)},
 		{Kind: agent.EventNote, Name: "other", Value: json.RawMessage(`[{"content":"private"}]`)},
 		{Kind: agent.EventSummary, Text: "long", Agent: "helper", Thread: 32},
