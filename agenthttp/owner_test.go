@@ -100,6 +100,21 @@ func TestChattingIsNotApproving(t *testing.T) {
 	}
 }
 
+func TestABodyOfCountlessItemsIsRefused(t *testing.T) {
+	s := newService(t, agent.Config{Model: at.NewModel()}, agenthttp.Config{})
+	list := `[` + strings.Repeat(`{},`, 100_000) + `{}]`
+	for body, path := range map[string]string{
+		`{"id":"s","messages":LIST}`:                                   "/chat",
+		`{"id":"s","messages":[{"role":"user","parts":LIST}]}`:         "/chat",
+		`{"id":"s","messages":[{"parts":LIST},{}]}`:                    "/chat",
+		`{"threadId":"s","messages":LIST}`:                             "/ag-ui",
+		`{"threadId":"s","resume":LIST}`:                               "/ag-ui",
+		`{"threadId":"s","messages":[{"role":"user","content":LIST}]}`: "/ag-ui",
+	} {
+		wantText(t, s.do("ann", path, strings.Replace(body, "LIST", list, 1), http.StatusBadRequest), "limit of 100000 items")
+	}
+}
+
 func TestTheClientsHistoryIsIgnored(t *testing.T) {
 	model := at.NewModel(at.Say("Hello."), at.Say("Hello."))
 	s := newService(t, agent.Config{Model: model}, agenthttp.Config{})

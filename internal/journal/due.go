@@ -37,7 +37,7 @@ func Settled(c *Call) *Entry {
 	case c.Binding.Name == "" && !c.Hosted:
 		return Refuse(c, c.Thread.unknownTool(c.Name))
 	case c.Malformed:
-		return Refuse(c, "its arguments were cut off, or are not a valid JSON object")
+		return Refuse(c, "its arguments were cut off, or are not a valid JSON object of at most 200 levels")
 	case c.Pause.decision().Action == Reject && c.Pause.Kind == tool.PauseLogin:
 		return Refuse(c, "the user did not sign in")
 	case c.Pauses > maxPauses:

@@ -14,6 +14,19 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
+type postedMessage struct {
+	ID, Role string
+	Content  json.RawMessage
+}
+
+type postedPart struct {
+	Type, Text string
+	Source     struct {
+		Type, MimeType string
+		Value          json.RawMessage
+	}
+}
+
 type resumeEntry struct {
 	InterruptID, Status string
 	Payload             json.RawMessage
@@ -24,11 +37,8 @@ type resumeEntry struct {
 func Parse(body []byte) (*transcript.Request, *Stream, error) {
 	var posted struct {
 		ThreadID, RunID string
-		Resume          []resumeEntry
-		Messages        []struct {
-			ID, Role string
-			Content  json.RawMessage
-		}
+		Resume          transcript.List[resumeEntry]
+		Messages        transcript.List[postedMessage]
 	}
 	if err := json.Unmarshal(body, &posted); err != nil {
 		return nil, nil, err
@@ -49,15 +59,11 @@ func Parse(body []byte) (*transcript.Request, *Stream, error) {
 }
 
 func readContent(content json.RawMessage, in *agent.Input) error {
-	var parts []struct {
-		Type, Text string
-		Source     struct {
-			Type, MimeType string
-			Value          json.RawMessage
+	var parts transcript.List[postedPart]
+	if json.Unmarshal(content, &in.Prompt) != nil {
+		if err := json.Unmarshal(content, &parts); err != nil {
+			return fmt.Errorf("a message's content must be text or a list of parts: %w", err)
 		}
-	}
-	if json.Unmarshal(content, &in.Prompt) != nil && json.Unmarshal(content, &parts) != nil {
-		return errors.New("a message's content must be text or a list of parts")
 	}
 	texts := []string{in.Prompt}
 	for _, p := range parts {

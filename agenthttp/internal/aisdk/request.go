@@ -13,19 +13,30 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
-// A Message is what is read of a UIMessage.
-type Message struct {
+// A postedMessage is what is read of a UIMessage.
+type postedMessage struct {
 	ID    string
 	Role  string
-	Parts []struct {
-		Type, Text    string
-		URL, Filename string
-		State         string
-		Approval      struct {
-			ID, Reason string
-			Approved   bool
-		}
+	Parts json.RawMessage // decoded one message at a time, and only if needed
+}
+
+type postedPart struct {
+	Type, Text    string
+	URL, Filename string
+	State         string
+	Approval      struct {
+		ID, Reason string
+		Approved   bool
 	}
+}
+
+func (m *postedMessage) parts() (transcript.List[postedPart], error) {
+	var parts transcript.List[postedPart]
+	if m.Parts == nil {
+		return nil, nil
+	}
+	err := json.Unmarshal(m.Parts, &parts)
+	return parts, err
 }
 
 // Parse reads what DefaultChatTransport posts: a new message, if the last one
@@ -33,7 +44,7 @@ type Message struct {
 func Parse(body []byte) (*transcript.Request, error) {
 	var posted struct {
 		ID, Trigger, MessageID string
-		Messages               []Message
+		Messages               transcript.List[postedMessage]
 	}
 	if err := json.Unmarshal(body, &posted); err != nil {
 		return nil, err
@@ -51,7 +62,11 @@ func Parse(body []byte) (*transcript.Request, error) {
 	}
 
 	for _, m := range posted.Messages {
-		for _, p := range m.Parts {
+		parts, err := m.parts()
+		if err != nil {
+			return nil, err
+		}
+		for _, p := range parts {
 			if p.State != "approval-responded" {
 				continue
 			}
@@ -69,10 +84,14 @@ func Parse(body []byte) (*transcript.Request, error) {
 	return req, nil
 }
 
-func (m *Message) read(in *agent.Input) error {
+func (m *postedMessage) read(in *agent.Input) error {
+	parts, err := m.parts()
+	if err != nil {
+		return err
+	}
 	in.MessageID = m.ID
 	var texts []string
-	for _, p := range m.Parts {
+	for _, p := range parts {
 		switch p.Type {
 		case "text":
 			texts = append(texts, p.Text)

@@ -1,6 +1,13 @@
 package transcript
 
-import "github.com/belay-go/belay/agent"
+import (
+	"encoding/json"
+	"fmt"
+
+	"github.com/tidwall/gjson"
+
+	"github.com/belay-go/belay/agent"
+)
 
 // An Event is one JSON object of a stream.
 type Event map[string]any
@@ -9,6 +16,19 @@ type Event map[string]any
 type Request struct {
 	Input     agent.Input // its Session, and any new message
 	Decisions []Answer
+}
+
+// A List is a list in a request. Its length is limited, since a body of empty
+// items would take a hundred times its size in memory.
+type List[T any] []T
+
+// UnmarshalJSON implements [json.Unmarshaler].
+func (l *List[T]) UnmarshalJSON(data []byte) error {
+	const maxItems = 100_000
+	if gjson.GetBytes(data, "#").Int() > maxItems {
+		return fmt.Errorf("a list has more than the limit of %d items", maxItems)
+	}
+	return json.Unmarshal(data, (*[]T)(l))
 }
 
 // An Answer is a client's reply to an item, which makes a decision once the item is known.
