@@ -172,6 +172,8 @@ func (a *Agent) newRun(l *ledger.Ledger, reader *inbox.Reader, in Input, opts *r
 	return r
 }
 
+const maskedInput = "a credential was masked in the input"
+
 // recordInput stores the input, after the bills of the requests that a crash cut short.
 func (r *run) recordInput(ctx context.Context, in Input) error {
 	if in.speaks() { // it settles the open calls with what people have said about them
@@ -192,7 +194,8 @@ func (r *run) recordInput(ctx context.Context, in Input) error {
 		if err != nil {
 			return nil, err
 		}
-		masked = message.MaskEntries(r.masker, entries)
+		submitted, _ := s.Submitted()
+		masked = message.MaskEntries(r.masker, entries) || slices.ContainsFunc(submitted, func(e *journal.Entry) bool { return e.Masked })
 		if err := r.checkInput.Entries(ctx, entries); err != nil {
 			return nil, err
 		}
@@ -202,7 +205,7 @@ func (r *run) recordInput(ctx context.Context, in Input) error {
 		return slices.Concat(budget.LostRequests(s, r.agent.priceOf), retraction, entries), nil
 	})
 	if masked {
-		r.report.warn(nil, "a credential was masked in the input")
+		r.report.warn(nil, maskedInput)
 	}
 	return err
 }

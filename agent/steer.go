@@ -185,6 +185,9 @@ func (l *loop) readInbox(ctx context.Context) error {
 func (r *run) takeMessages(ctx context.Context) error {
 	taken, err := r.inbox.Take(ctx, func(e *journal.Entry) { message.MaskInput(r.masker, e) })
 	for _, e := range taken {
+		if e.Masked {
+			r.report.warn(nil, maskedInput)
+		}
 		r.report.emit(nil, Event{Kind: EventMessage, MessageID: e.Key, Text: e.Message.Text()})
 	}
 	return err

@@ -129,6 +129,9 @@ func TestNoWayInLetsACredentialThrough(t *testing.T) {
 					}
 					events = append(events, ev)
 				}
+				if name == "prompt" && !hasWarning(events[len(events)-1].Result, "masked in the input") {
+					t.Error("the mask came with no warning")
+				}
 				seen := map[string]any{"an event": events, "the result": events[len(events)-1].Result.Messages}
 				for _, req := range model.Requests() {
 					seen["a request"] = []any{seen["a request"], req.Messages, req.Schema}
