@@ -1,6 +1,9 @@
 // Package agentfile reads agents that are kept as Markdown: YAML front matter
 // with their settings, and then their instructions. Such a file can tighten the
 // rules of whoever runs it, but never loosen them or name an endpoint or a key.
+//
+// A file may have 1 MiB. Its front matter may have 64 KiB, or 256 KiB with its
+// aliases written out, and 200 levels of nesting.
 package agentfile
 
 import (

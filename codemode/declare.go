@@ -9,6 +9,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/internal/toolset"
 )
 
@@ -34,22 +35,30 @@ func declare(tools []*toolset.Tool) string {
 }
 
 // typeOf returns a JSON Schema as a TypeScript type.
-func typeOf(schema []byte) string {
-	if len(schema) == 0 {
+func typeOf(raw []byte) string {
+	if len(raw) == 0 {
 		return "{}"
 	}
 	// References that multiply could make a type far longer than its schema.
-	w := typeWriter{root: gjson.ParseBytes(schema), budget: 4*len(schema) + 1000}
-	return w.typeOf(w.root)
+	w := typeWriter{index: schema.NewIndex(raw), budget: 4*len(raw) + 1000}
+	return w.typeOf(gjson.ParseBytes(raw))
 }
 
 type typeWriter struct {
-	root   gjson.Result
+	index  *schema.Index
+	depth  int
 	inside []string // the references that are being written
 	budget int      // bytes of schema that references may yet bring in
 }
 
 func (w *typeWriter) typeOf(node gjson.Result) string {
+	const maxDepth = 32 // each level reads all that is below it
+	if w.depth == maxDepth {
+		return "any"
+	}
+	w.depth++
+	defer func() { w.depth-- }()
+
 	if ref := node.Get(`\$ref`); ref.Exists() {
 		return w.reference(ref.Str)
 	}
@@ -89,14 +98,10 @@ func (w *typeWriter) named(name string, node gjson.Result) string {
 }
 
 func (w *typeWriter) reference(ref string) string {
-	path, local := strings.CutPrefix(ref, "#/")
-	if !local || slices.Contains(w.inside, ref) {
+	if ref == "#" || slices.Contains(w.inside, ref) {
 		return "any"
 	}
-	target := w.root
-	for name := range strings.SplitSeq(path, "/") {
-		target = target.Get(gjson.Escape(name))
-	}
+	target := w.index.Lookup(ref)
 	w.budget -= len(target.Raw)
 	if w.budget < 0 {
 		return "any"
@@ -143,8 +148,12 @@ func join(nodes []gjson.Result, separator string, write func(gjson.Result) strin
 	var texts []string
 	seen := map[string]bool{}
 	for _, node := range nodes {
-		if !seen[node.Raw] {
-			seen[node.Raw] = true
+		key := node.Raw
+		if node.Type == gjson.String {
+			key = `"` + node.Str // or two spellings of "array" would double the work at each level
+		}
+		if !seen[key] {
+			seen[key] = true
 			texts = append(texts, write(node))
 		}
 	}

@@ -81,7 +81,9 @@ func (c *Config) Secrets() *secret.Masker {
 	return mask
 }
 
-// A Loader reads config files. The zero Loader is ready to use.
+// A Loader reads config files. The zero Loader is ready to use. Beside the limits
+// below, a file may have 10,000 rules, 20,000 unknown keys or TOML keys, and
+// 100,000 items in one list or object.
 type Loader struct {
 	MaxBytes   int64 // of one file; zero means 16 MiB
 	MaxDepth   int   // of nesting; zero means 200

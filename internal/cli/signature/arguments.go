@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/internal/toolname"
 )
 
@@ -14,7 +15,7 @@ import (
 // schema allows that kind of value, and otherwise text. An array is given as
 // JSON, or by repeating its key, and an object as JSON or as KEY.MEMBER=VALUE.
 // The result still needs validating.
-func Arguments(schema json.RawMessage, words []string) (json.RawMessage, error) {
+func Arguments(raw json.RawMessage, words []string) (json.RawMessage, error) {
 	var pairs []pair
 	for _, word := range words {
 		key, value, ok := strings.Cut(word, "=")
@@ -23,7 +24,8 @@ func Arguments(schema json.RawMessage, words []string) (json.RawMessage, error) 
 		}
 		pairs = append(pairs, pair{key, value})
 	}
-	return buildObject(schema, flatten(schema, schema), "", pairs)
+	root := schema.NewIndex(raw)
+	return buildObject(root, flatten(root, raw), "", pairs)
 }
 
 type pair struct{ key, value string }
@@ -37,17 +39,17 @@ type field struct {
 }
 
 // buildObject returns the object that nodes describe. The prefix is what was typed before its keys.
-func buildObject(root json.RawMessage, nodes []node, prefix string, pairs []pair) (json.RawMessage, error) {
+func buildObject(root *schema.Index, nodes []node, prefix string, pairs []pair) (json.RawMessage, error) {
 	var fields []*field
 	for _, p := range pairs {
-		name, schema, err := find(root, nodes, prefix, p.key)
+		name, property, err := find(root, nodes, prefix, p.key)
 		if err != nil {
 			return nil, err
 		}
 		i := slices.IndexFunc(fields, func(f *field) bool { return f.name == name })
 		if i < 0 {
 			i = len(fields)
-			fields = append(fields, &field{name: name, schema: schema})
+			fields = append(fields, &field{name: name, schema: property})
 		}
 		if name == p.key {
 			fields[i].values = append(fields[i].values, p.value)
@@ -67,7 +69,7 @@ func buildObject(root json.RawMessage, nodes []node, prefix string, pairs []pair
 	return fmt.Appendf(nil, "{%s}", bytes.Join(object, []byte(","))), nil
 }
 
-func (f *field) build(root json.RawMessage, path string) (json.RawMessage, error) {
+func (f *field) build(root *schema.Index, path string) (json.RawMessage, error) {
 	nodes := flatten(root, f.schema)
 	switch {
 	case len(f.members) == 0:
@@ -87,7 +89,7 @@ func (f *field) build(root json.RawMessage, path string) (json.RawMessage, error
 // find returns the member that key names or reaches into, and its schema. Most
 // schemas allow unknown keys by saying nothing, and most servers then ignore
 // them, so a likely slip is refused.
-func find(root json.RawMessage, nodes []node, prefix, key string) (string, json.RawMessage, error) {
+func find(root *schema.Index, nodes []node, prefix, key string) (string, json.RawMessage, error) {
 	declared := params(nodes)
 	if i := slices.IndexFunc(declared, func(p param) bool { return p.key == key }); i >= 0 {
 		return key, declared[i].value, nil
@@ -143,7 +145,7 @@ func allows(types []string, name string) bool {
 	return len(types) == 0 || slices.Contains(types, name) || name == "number" && slices.Contains(types, "integer")
 }
 
-func convertAll(root json.RawMessage, nodes []node, texts []string) (json.RawMessage, error) {
+func convertAll(root *schema.Index, nodes []node, texts []string) (json.RawMessage, error) {
 	value, err := convert(nodes, texts[0])
 	if len(texts) == 1 && err == nil {
 		return value, nil

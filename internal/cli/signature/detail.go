@@ -6,6 +6,8 @@ import (
 	"encoding/json"
 	"slices"
 	"strings"
+
+	"github.com/belay-go/belay/internal/schema"
 )
 
 // A Detail is all that a schema says to a person about one parameter.
@@ -23,9 +25,12 @@ type Detail struct {
 }
 
 // Details describes a schema's parameters.
-func Details(schema json.RawMessage) []Detail { return details(schema, flatten(schema, schema), 0) }
+func Details(raw json.RawMessage) []Detail {
+	root := schema.NewIndex(raw)
+	return details(root, flatten(root, raw), 0)
+}
 
-func details(root json.RawMessage, object []node, depth int) []Detail {
+func details(root *schema.Index, object []node, depth int) []Detail {
 	var list []Detail
 	for _, p := range params(object) {
 		nodes := flatten(root, p.value)
@@ -58,13 +63,13 @@ func joinValues(values []json.RawMessage) string {
 	return strings.Join(texts, " | ")
 }
 
-func limits(schema json.RawMessage) []string {
+func limits(raw json.RawMessage) []string {
 	keywords := []string{
 		"format", "pattern", "minimum", "maximum", "exclusiveMinimum", "exclusiveMaximum",
 		"multipleOf", "minLength", "maxLength", "minItems", "maxItems",
 	}
 	var list []string
-	for _, m := range members(schema) {
+	for _, m := range members(raw) {
 		if slices.Contains(keywords, m.key) {
 			list = append(list, m.key+" "+asWord(compact(m.value)))
 		}
@@ -82,7 +87,7 @@ func asWord(value json.RawMessage) string {
 }
 
 // example returns a value that the schema suggests, or else one of the right type.
-func example(root json.RawMessage, nodes []node, name string, depth int) json.RawMessage {
+func example(root *schema.Index, nodes []node, name string, depth int) json.RawMessage {
 	for _, n := range nodes {
 		for _, value := range slices.Concat(n.Examples, []json.RawMessage{n.Default}, n.values()) {
 			if value != nil && string(value) != "null" {
@@ -118,7 +123,7 @@ const (
 	maxExampleMembers = 8
 )
 
-func exampleObject(root json.RawMessage, nodes []node, depth int) json.RawMessage {
+func exampleObject(root *schema.Index, nodes []node, depth int) json.RawMessage {
 	var object [][]byte
 	for _, p := range params(nodes) {
 		if p.required && len(object) < maxExampleMembers {

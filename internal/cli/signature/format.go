@@ -6,6 +6,8 @@ import (
 	"path"
 	"slices"
 	"strings"
+
+	"github.com/belay-go/belay/internal/schema"
 )
 
 // How much of a schema a signature spells out.
@@ -16,8 +18,8 @@ const (
 
 // Params returns a schema's parameters, each as `name: type` or, if it is
 // optional, `name?: type`.
-func Params(schema json.RawMessage) []string {
-	return formatParams(flatten(schema, schema), 0)
+func Params(raw json.RawMessage) []string {
+	return formatParams(flatten(schema.NewIndex(raw), raw), 0)
 }
 
 func formatParams(nodes []node, depth int) (list []string) {

@@ -5,10 +5,9 @@ package signature
 import (
 	"bytes"
 	"encoding/json"
-	"net/url"
 	"slices"
-	"strconv"
-	"strings"
+
+	"github.com/belay-go/belay/internal/schema"
 )
 
 // A node is one level of a schema. Keywords of an unexpected shape read as
@@ -84,7 +83,7 @@ func members(object json.RawMessage) (list []member) {
 
 // flatten returns the schema at raw with every branch and local reference
 // that describes the same value.
-func flatten(root, raw json.RawMessage) (nodes []node) {
+func flatten(root *schema.Index, raw json.RawMessage) (nodes []node) {
 	followed := map[string]bool{}
 	for queue := []json.RawMessage{raw}; len(queue) > 0; queue = queue[1:] {
 		n := parse(queue[0])
@@ -92,34 +91,14 @@ func flatten(root, raw json.RawMessage) (nodes []node) {
 		queue = append(queue, n.branches()...)
 		if n.Ref != "" && !followed[n.Ref] && len(followed) < maxReferences {
 			followed[n.Ref] = true
-			queue = append(queue, lookup(root, n.Ref))
+			queue = append(queue, json.RawMessage(root.Lookup(n.Ref).Raw))
 		}
 	}
 	return nodes
 }
 
-// maxReferences bounds the work for one value, since each lookup reads the whole schema.
+// maxReferences bounds the work for one value.
 const maxReferences = 32
-
-// lookup follows a local JSON pointer.
-func lookup(root json.RawMessage, ref string) json.RawMessage {
-	ref, _ = url.PathUnescape(ref)
-	keys := strings.Split(ref, "/")
-	if keys[0] != "#" {
-		return nil
-	}
-	for _, key := range keys[1:] {
-		var list []json.RawMessage
-		if i, err := strconv.Atoi(key); err == nil && json.Unmarshal(root, &list) == nil && i >= 0 && i < len(list) {
-			root = list[i]
-			continue
-		}
-		var object map[string]json.RawMessage
-		_ = json.Unmarshal(root, &object)
-		root = object[strings.NewReplacer("~1", "/", "~0", "~").Replace(key)]
-	}
-	return root
-}
 
 // A param is a property of an object schema.
 type param struct {
@@ -151,8 +130,8 @@ func params(nodes []node) (list []param) {
 }
 
 // Names returns the names of a schema's parameters.
-func Names(schema json.RawMessage) (names []string) {
-	for _, p := range params(flatten(schema, schema)) {
+func Names(raw json.RawMessage) (names []string) {
+	for _, p := range params(flatten(schema.NewIndex(raw), raw)) {
 		names = append(names, p.key)
 	}
 	return names
