@@ -12,6 +12,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/belay-go/belay/agent/internal/role"
+	"github.com/belay-go/belay/agent/internal/turn"
 	"github.com/belay-go/belay/internal/declared"
 	"github.com/belay-go/belay/internal/gate"
 	"github.com/belay-go/belay/internal/inbox"
@@ -22,13 +24,10 @@ import (
 
 // An Agent runs sessions. It is safe for concurrent use.
 type Agent struct {
-	cfg       *Config // with its defaults filled in; a pointer, so that fmt does not print it
-	main      *role
-	subagents []*role
-	warnings  []string // that hold for every run
-	masker    *secret.Masker
-	inbox     Inbox // nil if the store is none
-	watcher   *inbox.Watcher
+	cfg     *Config // with its defaults filled in; a pointer, so that fmt does not print it
+	team    *role.Team
+	inbox   Inbox // nil if the store is none
+	watcher *inbox.Watcher
 
 	// The middleware. Each is nil if nothing wraps it.
 	runHandler   RunHandler
@@ -42,15 +41,16 @@ func New(cfg Config) (*Agent, error) {
 		return nil, err
 	}
 	a := &Agent{cfg: cfg.withDefaults()}
-	if err := a.addRoles(); err != nil {
+	var err error
+	a.team, err = a.cfg.newTeam()
+	if err != nil {
 		return nil, err
 	}
-	a.masker = a.collectSecrets()
 	a.inbox, _ = a.cfg.Store.(Inbox)
 	a.watcher = inbox.NewWatcher(a.inbox)
 	for _, m := range slices.Backward(cfg.Middleware) {
 		a.runHandler = wrap(m.WrapRun, a.runHandler, a.runSession)
-		a.modelHandler = wrap(m.WrapModel, a.modelHandler, generate)
+		a.modelHandler = wrap(m.WrapModel, a.modelHandler, turn.Generate)
 		a.toolHandler = wrap(m.WrapTool, a.toolHandler, gate.Send)
 	}
 	agents.Add(a)
@@ -146,7 +146,7 @@ func (a *Agent) start(ctx context.Context, in Input, opts *runOptions) (*Result,
 		opts.outer = scope.loop
 	}
 	opts.masker = newMasker(ctx) // models and tool sets add to it as they are used
-	opts.masker.Include(a.masker)
+	opts.masker.Include(a.team.Masker)
 	declared.AddHolders(opts.masker, in.Tools)
 	ctx = secret.NewContext(ctx, opts.masker)
 	ctx = context.WithValue(ctx, runOptionsKey{}, opts)

@@ -53,13 +53,13 @@ func Answer[T any](ctx context.Context, a *Agent, in Input) (T, *Result, error) 
 func (l *loop) checkAnswer(ctx context.Context) (bool, error) {
 	t := l.thread
 	if t.Provisional {
-		same, err := l.confirmTools(ctx)
+		same, err := l.turns.ConfirmTools(ctx)
 		if err != nil {
 			return false, err
 		}
 		if !same {
 			l.warn("a server's tools have changed since they were stored, so the model was asked again")
-			return false, l.followUp(ctx, "Your tools have changed since you answered. Use them if they help, and then give your whole answer again.", false)
+			return false, l.turns.FollowUp(ctx, "Your tools have changed since you answered. Use them if they help, and then give your whole answer again.", false)
 		}
 	}
 	if t.Schema != nil {
@@ -98,8 +98,8 @@ func (l *loop) checkTypedAnswer(ctx context.Context) (bool, error) {
 	if misfit == nil {
 		return l.validate(ctx, ask)
 	}
-	if !l.sendsSchema() {
-		return false, l.followUp(ctx, "Now give your final answer. "+ask, true)
+	if !l.turns.SendsSchema() {
+		return false, l.turns.FollowUp(ctx, "Now give your final answer. "+ask, true)
 	}
 	return false, l.askForRepair(ctx, misfit, ask, true)
 }
@@ -111,11 +111,5 @@ func (l *loop) askForRepair(ctx context.Context, misfit error, ask string, final
 	if l.repairs > maxRepairs {
 		return fmt.Errorf("%w, after %d repairs: %s", ErrInvalidAnswer, maxRepairs, cause)
 	}
-	return l.followUp(ctx, "That answer is invalid: "+stored.Text(cause)+"\n"+ask, final)
-}
-
-// sendsSchema reports whether the next request can carry the output schema.
-func (l *loop) sendsSchema() bool {
-	hasTools := len(l.thread.Tools)+len(l.role.hosted) > 0
-	return l.thread.Final || l.role.info.SchemaWithTools || !hasTools
+	return l.turns.FollowUp(ctx, "That answer is invalid: "+stored.Text(cause)+"\n"+ask, final)
 }

@@ -12,14 +12,14 @@ import (
 // settleCalls takes the latest turn's calls one step on: it has the gate check
 // them, and then either consults the approver or runs those that may run.
 func (l *loop) settleCalls(ctx context.Context) error {
-	c, err := l.currentCatalog(ctx)
+	c, err := l.turns.Catalog(ctx)
 	if err != nil {
 		return err
 	}
 	if err := l.run.checkInput.Decisions(ctx, l.run.ledger, l.thread, l.passed); err != nil || len(l.thread.Calls) == 0 {
 		return err
 	}
-	offer := &gate.Offer{Tools: c.Tools, Cap: l.resultCap()}
+	offer := &gate.Offer{Tools: c.Tools, Cap: l.turns.ResultCap()}
 	var ready []*gate.Attempt
 	var stuck error // why an approved call cannot be sent
 	for _, call := range l.thread.Unanswered() {
@@ -51,17 +51,6 @@ func (l *loop) settleCalls(ctx context.Context) error {
 		return err
 	}
 	return nil
-}
-
-// resultCap shares what is left of the window among the latest turn's results.
-// The shares are equal, so they do not depend on which call ends first.
-func (l *loop) resultCap() *gate.Cap {
-	left := (l.window.Usable() - l.thread.Size.Tokens(journal.CautiousDensity)) * journal.CautiousDensity
-	return &gate.Cap{
-		Chars:     l.role.resultChars,
-		Room:      max(left/len(l.thread.Calls)-gate.NoteBytes, 0),
-		ReadChars: l.role.readChars,
-	}
 }
 
 // announcePending reports each item that waits for a person, once in a run.

@@ -9,6 +9,8 @@ import (
 	"slices"
 
 	"github.com/belay-go/belay/agent/internal/catalog"
+	"github.com/belay-go/belay/agent/internal/role"
+	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/policy"
 	"github.com/belay-go/belay/secret"
@@ -154,4 +156,34 @@ func (c Config) withDefaults() *Config {
 	c.MaxParallelCalls = cmp.Or(c.MaxParallelCalls, defaultMaxParallelCalls)
 	c.Summarize = c.Summarize || slices.ContainsFunc(c.Middleware, func(m Middleware) bool { return m.Summarize })
 	return &c
+}
+
+func (c *Config) newTeam() (*role.Team, error) {
+	team := &role.Config{
+		Instructions:    stored.Paragraphs(c.Guidance, c.Instructions),
+		Models:          append([]llm.Model{c.Model}, c.Fallbacks...),
+		Effort:          c.Effort,
+		Temperature:     c.Temperature,
+		Tools:           slices.Clone(c.Tools),
+		Servers:         c.Servers,
+		Hosted:          c.Hosted,
+		HostedSearch:    c.HostedSearch,
+		AlwaysSearch:    c.ToolSearch == SearchOn,
+		NeverSearch:     c.ToolSearch == SearchOff,
+		TaskTool:        taskTool,
+		DefaultMode:     c.DefaultApproval,
+		Policy:          c.Policy,
+		Secrets:         c.Secrets,
+		MaxCost:         c.MaxCost,
+		MaxResultChars:  c.MaxResultChars,
+		ReadChars:       c.ReadChars,
+		MaxOutputTokens: c.MaxOutputTokens,
+	}
+	for _, m := range c.Middleware {
+		team.Middleware = append(team.Middleware, role.Middleware{Instructions: m.Instructions, Tools: m.Tools})
+		for _, s := range m.Subagents {
+			team.Subagents = append(team.Subagents, role.Spec(s))
+		}
+	}
+	return role.NewTeam(team)
 }

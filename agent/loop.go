@@ -2,64 +2,34 @@ package agent
 
 import (
 	"context"
-	"sync/atomic"
 
 	"github.com/belay-go/belay/agent/internal/budget"
-	"github.com/belay-go/belay/agent/internal/catalog"
-	"github.com/belay-go/belay/agent/internal/summary"
+	"github.com/belay-go/belay/agent/internal/role"
+	"github.com/belay-go/belay/agent/internal/turn"
 	"github.com/belay-go/belay/internal/journal"
-	"github.com/belay-go/belay/internal/pieces"
-	"github.com/belay-go/belay/llm"
-	"github.com/belay-go/belay/tool"
 )
 
 // A loop drives one thread of a run.
 type loop struct {
 	run    *run
-	role   *role
 	thread *journal.Thread
 	budget *budget.Budget
-	sets   []tool.Set
-	window summary.Window
+	turns  *turn.Taker
 
-	modelIndex int // of role.model in role.models
-
-	lists    []*tool.List
-	offered  *catalog.Catalog
-	recorded *catalog.Catalog // the one that the journal has
-	memo     llm.Memo
-
-	// Of the request in flight: its text so far, and whether middleware has let it go out.
-	streamed     pieces.Text
-	reachedModel atomic.Bool
-
-	// The latest piece that was streamed, and how many blocks have been.
-	lastDelta llm.Delta
-	blocks    int
-
-	cutOff  error // why the latest turn of this run may have been cut off
 	repairs int
 	passed  map[*journal.Decision]bool // by the input check
 }
 
-func (r *run) newLoop(role *role, t *journal.Thread) *loop {
-	return &loop{
-		run:    r,
-		role:   role,
-		thread: t,
-		budget: r.budget,
-		passed: map[*journal.Decision]bool{},
-		sets:   role.sets(r.tools),
-		window: role.window,
-	}
+func (r *run) newLoop(role *role.Role, t *journal.Thread, b *budget.Budget) *loop {
+	l := &loop{run: r, thread: t, budget: b, passed: map[*journal.Decision]bool{}}
+	l.turns = turn.NewTaker(&r.turns, role, t, b, func(ctx context.Context) context.Context { return l.withScope(ctx, false) })
+	return l
 }
 
 // drive performs the steps that the thread's state says are due, until it has
 // an answer. It returns ErrPaused when only a person can move the thread on.
 func (l *loop) drive(ctx context.Context) error {
-	if _, ok := l.role.model.(llm.Discoverer); ok {
-		l.useModel(ctx, l.role.model)
-	}
+	l.turns.Discover(ctx)
 	for {
 		if err := l.readInbox(ctx); err != nil {
 			return err
@@ -75,7 +45,7 @@ func (l *loop) drive(ctx context.Context) error {
 		var err error
 		switch step {
 		case journal.StepModel:
-			err = l.takeTurn(ctx)
+			err = l.turns.Take(ctx)
 		case journal.StepCalls:
 			err = l.settleCalls(ctx)
 		case journal.StepAnswer:
@@ -93,22 +63,21 @@ func (l *loop) drive(ctx context.Context) error {
 
 // askForWholeAnswer ends the run in which an answer was cut off. The next run asks for it again.
 func (l *loop) askForWholeAnswer(ctx context.Context) error {
-	if l.cutOff != nil {
-		return l.cutOff
+	if err := l.turns.CutOff(); err != nil {
+		return err
 	}
-	return l.followUp(ctx, "Your answer was cut off. Give it again, whole.", false)
+	return l.turns.FollowUp(ctx, "Your answer was cut off. Give it again, whole.", false)
 }
 
-// followUp adds the loop's own words to the conversation.
-func (l *loop) followUp(ctx context.Context, text string, final bool) error {
-	return l.record(ctx, &journal.Entry{Kind: journal.KindFollowUp, Message: llm.TextMessage(llm.RoleUser, text), Final: final})
-}
-
-func (l *loop) record(ctx context.Context, e *journal.Entry) error {
-	e.Thread = l.thread.ID
-	return l.run.ledger.Append(ctx, e)
+// compact applies [Input.Compact], once no call is open.
+func (l *loop) compact(ctx context.Context) error {
+	if l.thread.ID != 0 || !l.run.compact || l.thread.Next() == journal.StepCalls {
+		return nil
+	}
+	l.run.compact = false
+	return l.turns.Compact(ctx)
 }
 
 func (l *loop) emit(ev Event) { l.run.report.emit(l.thread, ev) }
 
-func (l *loop) warn(warnings ...string) { l.run.report.warn(l.thread, warnings...) }
+func (l *loop) warn(warnings ...string) { l.run.report.Warned(l.thread, warnings...) }

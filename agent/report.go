@@ -2,10 +2,12 @@ package agent
 
 import (
 	"cmp"
+	"context"
 	"encoding/json"
 	"log/slog"
 	"sync"
 
+	"github.com/belay-go/belay/agent/internal/turn"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/llm"
@@ -14,12 +16,13 @@ import (
 )
 
 // A report tells the caller what a run does, as events and in its result. It is
-// the gate's observer, and is safe for concurrent use.
+// the observer of the gate and of the turns, and is safe for concurrent use.
 type report struct {
 	session string
 	events  *eventStream
 	masker  *secret.Masker
 	logger  *slog.Logger
+	outer   *loop // in one of whose tools the run is
 
 	mu     sync.Mutex
 	result *Result
@@ -33,6 +36,7 @@ func newReport(result *Result, opts *runOptions, logger *slog.Logger) *report {
 		events:  opts.events,
 		masker:  opts.masker,
 		logger:  logger,
+		outer:   opts.outer,
 		result:  result,
 		warned:  map[string]bool{},
 	}
@@ -57,8 +61,8 @@ func (r *report) emit(t *journal.Thread, ev Event) {
 	r.events.emit(ev)
 }
 
-// warn reports each warning once in a run.
-func (r *report) warn(t *journal.Thread, warnings ...string) {
+// Warned reports each warning once in a run.
+func (r *report) Warned(t *journal.Thread, warnings ...string) {
 	for _, text := range warnings {
 		text = r.masker.Text(stored.Text(text))
 		if r.addWarning(text) {
@@ -79,6 +83,16 @@ func (r *report) addWarning(text string) (added bool) {
 	return true
 }
 
+// Billed counts a request in the run's result, and in the runs around this one.
+func (r *report) Billed(ctx context.Context, bill *journal.Bill) {
+	r.addBill(bill)
+	for outer := r.outer; outer != nil; outer = outer.run.opts.outer {
+		outer.run.report.addBill(bill)
+		// If that fails, the outer run has ended or is about to fail by itself.
+		_ = outer.run.ledger.Append(ctx, &journal.Entry{Kind: journal.KindNested, Thread: outer.thread.ID, Bill: bill})
+	}
+}
+
 func (r *report) addBill(bill *journal.Bill) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -88,14 +102,21 @@ func (r *report) addBill(bill *journal.Bill) {
 	r.result.Cost = r.result.Cost.Add(bill.Cost)
 }
 
-// addTurn reports a turn, and the calls that the provider made in it.
-func (r *report) addTurn(t *journal.Thread, id string, m *llm.Message, turn *Turn) {
-	turn.Message = m
-	hosted := hostedEvents(m)
+func (r *report) Streamed(t *journal.Thread, turnID, blockID string, d llm.Delta) {
+	r.emit(t, Event{Kind: EventKind(d.Kind), MessageID: turnID, BlockID: blockID, CallID: d.CallID, Name: d.Name, Text: d.Text})
+}
+
+func (r *report) Summarized(t *journal.Thread, notes string) {
+	r.emit(t, Event{Kind: EventSummary, Text: notes})
+}
+
+// TurnEnded reports a turn, and the calls that the provider made in it.
+func (r *report) TurnEnded(t *journal.Thread, id string, ended turn.Turn) {
+	hosted := hostedEvents(ended.Message)
 	r.mu.Lock()
 	r.result.Turns++
 	if t.ID == 0 {
-		r.result.Model = turn.Model
+		r.result.Model = ended.Model
 	}
 	for _, ev := range hosted {
 		r.result.HostedCalls = append(r.result.HostedCalls, HostedCall{Server: ev.Server, Tool: ev.Tool})
@@ -105,7 +126,7 @@ func (r *report) addTurn(t *journal.Thread, id string, m *llm.Message, turn *Tur
 		ev.MessageID = id
 		r.emit(t, ev)
 	}
-	r.emit(t, Event{Kind: EventTurnEnd, MessageID: id, Turn: turn})
+	r.emit(t, Event{Kind: EventTurnEnd, MessageID: id, Turn: new(Turn(ended))})
 }
 
 func hostedEvents(m *llm.Message) []Event {
@@ -154,7 +175,7 @@ func (r *report) Answered(c *journal.Call, res *tool.Result, sent bool) {
 	}
 }
 
-func (r *report) Warn(c *journal.Call, text string) { r.warn(c.Thread, text) }
+func (r *report) Warn(c *journal.Call, text string) { r.Warned(c.Thread, text) }
 
 func callEvent(kind EventKind, c *journal.Call) Event {
 	ev := Event{

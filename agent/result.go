@@ -9,6 +9,7 @@ import (
 
 	"github.com/belay-go/belay/agent/internal/budget"
 	"github.com/belay-go/belay/agent/internal/guardrail"
+	"github.com/belay-go/belay/agent/internal/turn"
 	"github.com/belay-go/belay/internal/gate"
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/ledger"
@@ -17,10 +18,10 @@ import (
 
 // The reasons for a run to end early, beside those of packages llm and context.
 var (
-	ErrInvalidInput  = errors.New("invalid input")
+	ErrInvalidInput  = turn.ErrInvalidInput
 	ErrMaxTurns      = budget.ErrMaxTurns
 	ErrMaxCost       = budget.ErrMaxCost
-	ErrCutOff        = errors.New("the answer was cut off at the output limit")
+	ErrCutOff        = turn.ErrCutOff
 	ErrRefused       = errors.New("the model refused")
 	ErrInvalidAnswer = errors.New("the answer does not fit the schema or its validator")
 
@@ -34,8 +35,6 @@ var (
 	// sub-agent pauses. For [Agent.Run] a pause is no error.
 	ErrPaused = gate.ErrWaiting
 )
-
-var errCutByCeiling = fmt.Errorf("%w: %w; raise the limit to go on", ErrMaxCost, ErrCutOff)
 
 // A Status says where a session stands.
 type Status string
@@ -104,7 +103,7 @@ func (a *Agent) newResult(session string) *Result {
 	return &Result{
 		Session:     session,
 		Status:      StatusFailed,
-		Cost:        llm.Cost{Known: a.main.info.Price != nil},
+		Cost:        llm.Cost{Known: a.team.Main.Info.Price != nil},
 		ToolsUsed:   []ToolUse{},
 		HostedCalls: []HostedCall{},
 		Pending:     []Pending{},

@@ -12,6 +12,7 @@ import (
 	"github.com/belay-go/belay/agent/internal/budget"
 	"github.com/belay-go/belay/agent/internal/guardrail"
 	"github.com/belay-go/belay/agent/internal/message"
+	"github.com/belay-go/belay/agent/internal/turn"
 	"github.com/belay-go/belay/internal/gate"
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
@@ -19,7 +20,6 @@ import (
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/policy"
 	"github.com/belay-go/belay/secret"
-	"github.com/belay-go/belay/tool"
 )
 
 // A run is one call of Run or Stream. It has a [loop] for the main agent, and
@@ -28,20 +28,19 @@ type run struct {
 	agent  *Agent
 	opts   *runOptions
 	owner  string
-	tools  []tool.Set // the input's
 	masker *secret.Masker
 	ledger *ledger.Ledger
 	gate   *gate.Gate
 	budget *budget.Budget
+	turns  turn.Config
 	report *report
 	inbox  *inbox.Reader
 	drain  <-chan struct{}
 
-	account     *budget.Account // nil with no [Input.Budget]
-	validate    func(context.Context, string) error
-	checkInput  guardrail.Check
-	checkOutput guardrail.Check
-	blocked     error // why the submitted messages were kept out
+	account    *budget.Account // nil with no [Input.Budget]
+	validate   func(context.Context, string) error
+	checkInput guardrail.Check
+	blocked    error // why the submitted messages were kept out
 
 	compact bool // is still to be done
 
@@ -68,7 +67,7 @@ func (a *Agent) runSession(ctx context.Context, in Input) (*Result, error) {
 	if err != nil {
 		return nil, err
 	}
-	settings.declare(ctx, opts.masker, in.Tools)
+	settings.team.Declare(ctx, opts.masker, in.Tools)
 	if opts.steering != nil {
 		return a.queue(ctx, in, opts)
 	}
@@ -142,26 +141,24 @@ func (r *run) removeStop(ctx context.Context) {
 
 func (a *Agent) newRun(l *ledger.Ledger, reader *inbox.Reader, in Input, opts *runOptions) *run {
 	r := &run{
-		agent:       a,
-		opts:        opts,
-		owner:       in.Owner,
-		tools:       slices.Clone(in.Tools),
-		masker:      opts.masker,
-		ledger:      l,
-		report:      newReport(a.newResult(in.Session), opts, a.cfg.Logger),
-		validate:    in.Validate,
-		checkInput:  a.cfg.CheckInput,
-		checkOutput: a.cfg.CheckOutput,
-		inbox:       reader,
-		drain:       in.Drain,
-		asked:       map[int]bool{},
-		announced:   map[int]bool{},
-		compact:     in.Compact,
+		agent:      a,
+		opts:       opts,
+		owner:      in.Owner,
+		masker:     opts.masker,
+		ledger:     l,
+		report:     newReport(a.newResult(in.Session), opts, a.cfg.Logger),
+		validate:   in.Validate,
+		checkInput: a.cfg.CheckInput,
+		inbox:      reader,
+		drain:      in.Drain,
+		asked:      map[int]bool{},
+		announced:  map[int]bool{},
+		compact:    in.Compact,
 	}
 	r.gate = gate.New(gate.Config{
 		Ledger:      l,
 		Policy:      a.cfg.Policy,
-		PolicyOf:    a.policyOf,
+		PolicyOf:    a.team.PolicyOf,
 		Masker:      r.masker,
 		Inbox:       reader,
 		Observer:    r.report,
@@ -169,6 +166,20 @@ func (a *Agent) newRun(l *ledger.Ledger, reader *inbox.Reader, in Input, opts *r
 		Handler:     a.toolHandler,
 		MaxParallel: a.cfg.MaxParallelCalls,
 	})
+	r.turns = turn.Config{
+		Ledger:      l,
+		Gate:        r.gate,
+		Inbox:       reader,
+		Masker:      r.masker,
+		Logger:      a.cfg.Logger,
+		Observer:    r.report,
+		Streams:     opts.events != nil,
+		Handler:     a.modelHandler,
+		CheckOutput: a.cfg.CheckOutput,
+		Tools:       slices.Clone(in.Tools),
+		ToolChoice:  a.cfg.ToolChoice,
+		Summarize:   a.cfg.Summarize,
+	}
 	return r
 }
 
@@ -202,10 +213,10 @@ func (r *run) recordInput(ctx context.Context, in Input) error {
 		if retraction == nil {
 			retraction = r.checkSubmitted(ctx, s)
 		}
-		return slices.Concat(budget.LostRequests(s, r.agent.priceOf), retraction, entries), nil
+		return slices.Concat(budget.LostRequests(s, r.agent.team.PriceOf), retraction, entries), nil
 	})
 	if masked {
-		r.report.warn(nil, maskedInput)
+		r.report.Warned(nil, maskedInput)
 	}
 	return err
 }
@@ -251,14 +262,14 @@ func (r *run) driveMain(ctx context.Context, spent float64) error {
 	r.budget = budget.New(r.agent.cfg.MaxTurns, r.agent.cfg.MaxCost, spending, outer)
 	r.budget.Account = r.account
 
-	r.report.warn(nil, r.agent.warnings...)
+	r.report.Warned(nil, r.agent.team.Warnings...)
 	if (r.agent.cfg.MaxCost > 0 || r.account != nil) && len(r.agent.cfg.Hosted) > 0 {
-		r.report.warn(nil, "with servers that the provider connects to, the cost limit is checked only between requests, and one request can pass it")
+		r.report.Warned(nil, "with servers that the provider connects to, the cost limit is checked only between requests, and one request can pass it")
 	}
 	for _, c := range dropped {
-		r.report.warn(nil, fmt.Sprintf("the approved call of %s was dropped: a new message came before it started", c.Binding.Name))
+		r.report.Warned(nil, fmt.Sprintf("the approved call of %s was dropped: a new message came before it started", c.Binding.Name))
 	}
-	return r.newLoop(r.agent.main, main).drive(ctx)
+	return r.newLoop(r.agent.team.Main, main, r.budget).drive(ctx)
 }
 
 // finish records how the run ended, and completes its result.

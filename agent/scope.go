@@ -40,7 +40,7 @@ func (l *loop) withScope(ctx context.Context, inTool bool) context.Context {
 		Owner:   l.run.owner,
 		Agent:   l.thread.Agent,
 		Thread:  l.thread.ID,
-		Model:   l.role.info,
+		Model:   l.turns.Model(),
 		ctx:     ctx,
 		loop:    l,
 		inTool:  inTool,

@@ -5,39 +5,13 @@ import (
 	"reflect"
 
 	"github.com/belay-go/belay/agent/internal/live"
-	"github.com/belay-go/belay/internal/declared"
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/secret"
-	"github.com/belay-go/belay/tool"
 )
 
 // agents are those of this process. [Submit] is given only a store, and finds
 // here whose credentials it must keep out of it.
 var agents live.Set[Agent]
-
-// collectSecrets returns a masker for the credentials of every model and tool
-// set, since one tool can come across another's, as in a file that it reads.
-func (a *Agent) collectSecrets() *secret.Masker {
-	masker := new(secret.Masker)
-	masker.Include(a.cfg.Secrets)
-	declared.AddHosted(masker, a.cfg.Hosted)
-	for _, r := range append([]*role{a.main}, a.subagents...) {
-		for _, model := range r.models {
-			declared.AddModel(masker, model)
-		}
-		declared.AddHolders(masker, r.sets(nil))
-	}
-	return masker
-}
-
-// declare adds to masker every credential that input to a run with these tools must be masked for.
-func (a *Agent) declare(ctx context.Context, masker *secret.Masker, runTools []tool.Set) {
-	masker.Include(a.masker)
-	declared.AddSets(ctx, masker, a.main.sets(runTools))
-	for _, r := range a.subagents {
-		declared.AddSets(ctx, masker, r.ownTools)
-	}
-}
 
 // newMasker returns a masker that knows the credentials of the run, if any, that ctx belongs to.
 func newMasker(ctx context.Context) *secret.Masker {
@@ -53,7 +27,7 @@ func storeMasker(ctx context.Context, store Store) *secret.Masker {
 	masker := newMasker(ctx)
 	for a := range agents.All() {
 		if maySame(a.cfg.Store, store) {
-			a.declare(ctx, masker, nil)
+			a.team.Declare(ctx, masker, nil)
 		}
 	}
 	return masker

@@ -33,15 +33,17 @@ func (a *Agent) withSettings(in *Input) (*Agent, error) {
 	if in.Model != nil {
 		cfg.Model = in.Model
 	}
-	changed := &Agent{cfg: &cfg, inbox: a.inbox, modelHandler: a.modelHandler, toolHandler: a.toolHandler}
 	if err := cfg.check(); err != nil {
 		return nil, invalid("%w", err)
 	}
-	if err := changed.addRoles(); err != nil {
+	team, err := cfg.newTeam()
+	if err != nil {
 		return nil, invalid("%w", err)
 	}
-	changed.masker = changed.collectSecrets()
-	return changed, nil
+	changed := *a
+	changed.cfg = &cfg
+	changed.team = team
+	return &changed, nil
 }
 
 // account returns the account of the input's budget, or nil.

@@ -13,7 +13,6 @@ import (
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/stored"
-	"github.com/belay-go/belay/llm"
 )
 
 // ErrQueueFull is the error of [Agent.Steer] when 32 messages are waiting already.
@@ -186,7 +185,7 @@ func (r *run) takeMessages(ctx context.Context) error {
 	taken, err := r.inbox.Take(ctx, func(e *journal.Entry) { message.MaskInput(r.masker, e) })
 	for _, e := range taken {
 		if e.Masked {
-			r.report.warn(nil, maskedInput)
+			r.report.Warned(nil, maskedInput)
 		}
 		r.report.emit(nil, Event{Kind: EventMessage, MessageID: e.Key, Text: e.Message.Text()})
 	}
@@ -236,7 +235,7 @@ func (l *loop) replyAside(ctx context.Context) error {
 	if aside == nil {
 		return ErrPaused
 	}
-	resp, bill, err := l.run.newLoop(l.role, aside).requestTurn(ctx, l.offered)
+	reply, err := l.turns.RequestAside(ctx, aside)
 	if err != nil && l.run.halted(ctx) != nil {
 		return err
 	}
@@ -244,11 +243,5 @@ func (l *loop) replyAside(ctx context.Context) error {
 		l.warn("a message got no reply while the session waits: " + err.Error())
 		return ErrPaused
 	}
-	text := cmp.Or(l.run.masker.Mask(resp.Message.Text()), "(no reply)") // providers refuse an empty turn
-	reply := llm.TextMessage(llm.RoleAssistant, text)
-	if err := l.record(ctx, &journal.Entry{Kind: journal.KindAside, Message: reply, Bill: bill}); err != nil {
-		return err
-	}
-	l.run.report.addTurn(l.thread, aside.TurnID(), reply, &Turn{Model: l.role.info.Name(), Stop: llm.StopEnd, Usage: bill.Usage, Cost: bill.Cost})
-	return nil
+	return l.turns.RecordAside(ctx, reply)
 }
