@@ -14,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/belay-go/belay/gateway/internal/message"
+	"github.com/belay-go/belay/internal/gate"
 	"github.com/belay-go/belay/internal/relay"
 	"github.com/belay-go/belay/tool"
 )
@@ -79,6 +80,7 @@ func (u *user) exchange(r *request, work func(*exchange) (mcp.Result, error)) (m
 	x := &exchange{user: u, first: r, current: r, questions: make(chan *question), done: make(chan struct{})}
 	x.ctx, x.cancel = context.WithCancel(context.WithValue(context.WithoutCancel(r.ctx), exchangeKey{}, x))
 	started := u.spawn(func() {
+		gate.GrowStack()
 		defer close(x.done)
 		defer context.AfterFunc(r.client.life, x.cancel)()
 		defer func() { <-u.slots }()

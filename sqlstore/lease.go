@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/belay-go/belay/agent"
+	"github.com/belay-go/belay/internal/ledger"
 )
 
 // maxLeaseTime is longer than any lease. One that ends later than that from
@@ -54,7 +55,8 @@ func (s *Store) acquire(ctx context.Context, name string) (*lease, error) {
 		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), s.leaseTime)
 		defer cancel()
 		l.renewed = time.Now()
-		return l.take(ctx, s.db, abandoned)
+		// A power cut that loses a lease also ends its holder.
+		return s.unsynced(ctx, func(db handle) error { return l.take(ctx, db, abandoned) })
 	})
 	if err != nil {
 		return nil, err
@@ -200,12 +202,16 @@ func (l *lease) write(ctx context.Context, f func(context.Context, *sql.Tx) erro
 			return err
 		}
 		sent = time.Now()
-		return l.store.transact(ctx, func(tx *sql.Tx) error {
+		underLease := func(tx *sql.Tx) error {
 			if err := l.extend(ctx, tx); err != nil {
 				return err
 			}
 			return f(ctx, tx)
-		})
+		}
+		if ledger.NeedsSync(ctx) {
+			return l.store.transact(ctx, underLease)
+		}
+		return l.store.unsynced(ctx, func(db handle) error { return l.store.transactOn(ctx, db, underLease) })
 	})
 	switch {
 	case err == nil:
@@ -223,8 +229,10 @@ func (l *lease) giveUp() error {
 	ctx, cancel := context.WithTimeout(context.Background(), s.leaseTime-l.age())
 	defer cancel()
 	err := s.write(ctx, func(ctx context.Context) error {
-		_, err := s.db.ExecContext(ctx, `DELETE FROM belay_leases WHERE name = $1 AND holder = $2`, l.name, l.holder)
-		return err
+		return s.unsynced(ctx, func(db handle) error {
+			_, err := db.ExecContext(ctx, `DELETE FROM belay_leases WHERE name = $1 AND holder = $2`, l.name, l.holder)
+			return err
+		})
 	})
 	if ctx.Err() != nil {
 		return nil // by now it has run out by itself

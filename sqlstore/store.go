@@ -40,6 +40,8 @@ type Store struct {
 	leases    sync.Map // those that are held, by holder
 
 	extendLease, updateInfo, insertEntry statement
+
+	syncLevel atomic.Pointer[int] // see logSyncLevel
 }
 
 // New returns a store. It does no I/O.
@@ -132,7 +134,11 @@ func (s *Store) attempt(ctx context.Context, mu mutex, f func(context.Context) e
 
 // transact commits what f does, unless it fails.
 func (s *Store) transact(ctx context.Context, f func(*sql.Tx) error) error {
-	tx, err := s.db.BeginTx(ctx, &sql.TxOptions{Isolation: s.dialect.isolation})
+	return s.transactOn(ctx, s.db, f)
+}
+
+func (s *Store) transactOn(ctx context.Context, db handle, f func(*sql.Tx) error) error {
+	tx, err := db.BeginTx(ctx, &sql.TxOptions{Isolation: s.dialect.isolation})
 	if err != nil {
 		return err
 	}

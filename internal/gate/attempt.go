@@ -107,6 +107,9 @@ func (a *Attempt) invoke(ctx context.Context) (*tool.Result, error) {
 	call := a.request()
 	done := make(chan outcome, 1)
 	go func() {
+		if a.offer.Client { // an agent may have thousands of calls in flight, on small stacks
+			GrowStack()
+		}
 		o := outcome{err: errors.New("the tool ended without a result")}
 		defer func() {
 			if v := recover(); v != nil {

@@ -91,6 +91,13 @@ func (a *Attempt) replyToClient(ctx context.Context, entry *journal.Entry) error
 	return err
 }
 
+// canLose reports whether a power cut may take a client's result with it. The
+// call's start is on the disk, so it would be listed with an unknown outcome, and
+// nothing else would change, unless a person has a part in it or it restricts later calls.
+func (a *Attempt) canLose(result *journal.Entry) bool {
+	return a.progress.sent && !a.worthKeeping() && !a.call.Binding.Resumable && !result.Labels.Private
+}
+
 func abridge(res *tool.Result) string {
 	text := res.Text()
 	if len(text) <= keptBytes {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/belay-go/belay/internal/inbox"
 	"github.com/belay-go/belay/internal/journal"
+	"github.com/belay-go/belay/internal/ledger"
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/secret"
 	"github.com/belay-go/belay/tool"
@@ -156,6 +157,9 @@ func (a *Attempt) record(ctx context.Context, entry *journal.Entry) error {
 	if a.offer.Client {
 		if err := a.replyToClient(ctx, entry); err != nil {
 			return err
+		}
+		if a.canLose(entry) {
+			ctx = ledger.WithoutSync(ctx)
 		}
 	} else if a.offer.Cap != nil && !a.call.Hosted {
 		content, err := a.limit(ctx, render(res, a.editNote()))
