@@ -1,17 +1,17 @@
 package mcphub
 
 import (
-	"bytes"
 	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
 
-	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/internal/toolname"
 	"github.com/belay-go/belay/mcphub/internal/content"
 	"github.com/belay-go/belay/mcphub/internal/operation"
+	"github.com/belay-go/belay/mcphub/internal/sandbox"
 	"github.com/belay-go/belay/mcphub/internal/session"
+	"github.com/belay-go/belay/mcphub/internal/wire"
 	"github.com/belay-go/belay/tool"
 )
 
@@ -72,7 +72,8 @@ func (u *upstream) call(ctx context.Context, name string, call *tool.Call, state
 	if u.server.rules().Denies(name) {
 		return nil, denied(name)
 	}
-	args, err := checkArguments(call.Arguments, u.pool.cfg.Limits)
+	limits := u.pool.cfg.Limits
+	args, err := wire.Arguments(call.Arguments, limits.MessageBytes, limits.JSONDepth)
 	if err != nil {
 		return nil, err
 	}
@@ -97,7 +98,9 @@ func (u *upstream) call(ctx context.Context, name string, call *tool.Call, state
 		return nil, err
 	}
 	res := content.Result(raw, u.mask)
-	u.server.explainRefusal(res)
+	if confined := u.server.Sandbox; confined != nil {
+		sandbox.Explain(res, u.server.Name, confined.NoNetwork)
+	}
 
 	// Waiting is worth it only for a tool's first use since the list last changed.
 	if called != nil && !res.IsError && !called.succeeded.Swap(true) {
@@ -125,22 +128,4 @@ func (t *offeredTool) request(s *session.Session, call *tool.Call, args json.Raw
 		req.Grace = operation.CancelGrace
 	}
 	return req, nil
-}
-
-// checkArguments returns a call's arguments as a JSON object within the limits.
-func checkArguments(args json.RawMessage, limits Limits) (json.RawMessage, error) {
-	args = bytes.TrimSpace(args)
-	if len(args) == 0 || string(args) == "null" {
-		return json.RawMessage("{}"), nil
-	}
-	if len(args) > limits.MessageBytes {
-		return nil, fmt.Errorf("the arguments are larger than the limit of %d bytes", limits.MessageBytes)
-	}
-	if err := schema.CheckDepth(args, limits.JSONDepth); err != nil {
-		return nil, fmt.Errorf("arguments: %w", err)
-	}
-	if args[0] != '{' || !json.Valid(args) {
-		return nil, errors.New("the arguments must be a JSON object")
-	}
-	return args, nil
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/belay-go/belay/mcphub/internal/clock"
 	"github.com/belay-go/belay/mcphub/internal/listing"
 	"github.com/belay-go/belay/mcphub/internal/remote"
+	"github.com/belay-go/belay/mcphub/internal/sandbox"
 	"github.com/belay-go/belay/mcphub/internal/session"
 	"github.com/belay-go/belay/mcphub/internal/stdio"
 	"github.com/belay-go/belay/secret"
@@ -151,10 +152,14 @@ func (u *upstream) stdioConfig() (*stdio.Config, error) {
 		}
 	}
 	limits := u.pool.cfg.Limits
-	return &stdio.Config{
-		Command: s.Command, Args: s.Args, Env: env, Dir: s.Dir, Sandbox: confined, Hint: s.sandboxHint(),
+	cfg := &stdio.Config{
+		Command: s.Command, Args: s.Args, Env: env, Dir: s.Dir, Sandbox: confined,
 		MaxBytes: limits.MessageBytes, MaxDepth: limits.JSONDepth, Log: u.log, Mask: u.mask,
-	}, nil
+	}
+	if confined != nil {
+		cfg.Hint = sandbox.Hint(s.Name, confined.NoNetwork)
+	}
+	return cfg, nil
 }
 
 func (u *upstream) remoteConfig() (*remote.Config, error) {

@@ -8,6 +8,7 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/belay-go/belay/mcphub/internal/folder"
 	"github.com/belay-go/belay/mcphub/internal/listing"
 	"github.com/belay-go/belay/mcphub/internal/rules"
 	"github.com/belay-go/belay/tool"
@@ -48,7 +49,7 @@ func (u *upstream) newOffer(ctx context.Context, found *listing.Listing, signIn 
 
 	o := &offer{listing: found, live: live, signIn: signIn, tools: map[string]*offeredTool{}, withheld: map[string]error{}}
 	toolRules := rules.New(s.rules(), u.ordinal, found.Names())
-	folders := s.folders(found.Names())
+	folders := folder.Find(folder.Entry{Dir: s.Dir, Args: s.Args, Roots: s.Roots}, found.Names())
 	var changed []string
 	for i := range found.Tools {
 		d := &found.Tools[i]
@@ -60,7 +61,7 @@ func (u *upstream) newOffer(ctx context.Context, found *listing.Listing, signIn 
 		t := &offeredTool{definition: d, spec: u.specOf(shown)}
 		t.fingerprint = sync.OnceValue(t.spec.Fingerprint)
 		toolRules.Apply(&t.spec)
-		folders.apply(&t.spec)
+		folders.Apply(&t.spec)
 		switch {
 		case t.spec.Approval == tool.Deny:
 			o.withheld[d.Name] = ErrDenied

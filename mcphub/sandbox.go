@@ -7,12 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/kballard/go-shellquote"
-
 	"github.com/belay-go/belay/mcphub/internal/sandbox"
 	"github.com/belay-go/belay/mcphub/internal/stdio"
 	"github.com/belay-go/belay/mcphub/internal/store"
-	"github.com/belay-go/belay/tool"
 )
 
 // A Sandbox confines a stdio server and all that it starts. With no field set,
@@ -129,32 +126,4 @@ func (u *upstream) sandboxConfig() (*sandbox.Config, error) {
 	cfg.Home = filepath.Join(homes, storeKey("home", u.pool.cfg.Identity, u.server.Name, u.server.Command, u.server.Args))
 	cfg.Deny = append(cfg.Deny, homes) // those of other servers
 	return cfg, nil
-}
-
-// sandboxHint is added to the failures of a sandboxed server.
-func (s *Server) sandboxHint() string {
-	if s.Sandbox == nil {
-		return ""
-	}
-	how := "it runs in a sandbox"
-	if s.Sandbox.NoNetwork {
-		how += " with no network, where npx and uvx can install nothing"
-	}
-	return fmt.Sprintf(`%s; "belay servers show %s" prints what it may reach`, how, shellquote.Join(s.Name))
-}
-
-// explainRefusal adds the hint to a failed result that the sandbox may have caused.
-func (s *Server) explainRefusal(res *tool.Result) {
-	if s.Sandbox == nil || !res.IsError {
-		return
-	}
-	signs := []string{"permission denied", "not permitted", "eacces", "eperm", "readonly database", "unable to open"}
-	if s.Sandbox.NoNetwork {
-		signs = append(signs, "connect", "fetch failed", "eai_again", "name resolution")
-	}
-	text := strings.ToLower(res.Text())
-	if slices.ContainsFunc(signs, func(sign string) bool { return strings.Contains(text, sign) }) {
-		res.Content = append(res.Content, tool.Content{Text: "(The server may have been refused: " + s.sandboxHint() + ".)"})
-		res.Raw = nil
-	}
 }

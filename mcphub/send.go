@@ -24,14 +24,18 @@ func fixed(method string, params map[string]any) builder {
 	}
 }
 
-// newOperation returns the operation that carries a request on from state.
-func (u *upstream) newOperation(state *operation.State, progress func(tool.Progress), build builder) *operation.Operation {
-	server := &operation.Server{
-		Life: u.life, Mask: u.mask, Roots: u.server.Roots, Sampling: u.server.Sampling, CallTimeout: u.server.CallTimeout, Tell: u.tell,
+func (u *upstream) operationServer() *operation.Server {
+	return &operation.Server{
+		Life: u.life, Mask: u.mask, Roots: u.server.Roots, Sampling: u.server.Sampling, CallTimeout: u.server.CallTimeout,
+		Tell: u.tell, Ask: u.askPerson,
 		Send: func(ctx context.Context, method string, params map[string]any) (json.RawMessage, error) {
 			return u.send(ctx, fixed(method, params))
 		},
 	}
+}
+
+// newOperation returns the operation that carries a request on from state.
+func (u *upstream) newOperation(state *operation.State, progress func(tool.Progress), build builder) *operation.Operation {
 	send := func(ctx context.Context, more map[string]any) (json.RawMessage, error) {
 		return u.send(ctx, func(s *session.Session, o *offer) (*session.Request, error) {
 			req, err := build(s, o)
@@ -43,7 +47,7 @@ func (u *upstream) newOperation(state *operation.State, progress func(tool.Progr
 			return req, nil
 		})
 	}
-	return &operation.Operation{Server: server, State: state, Progress: progress, Send: send}
+	return &operation.Operation{Server: u.operationServer(), State: state, Progress: progress, Send: send}
 }
 
 func (u *upstream) tell(req *session.Request) {

@@ -27,7 +27,7 @@ func (op *Operation) answerOrPause(ctx context.Context) error {
 		switch req := state.Requests[key]; {
 		case state.Answers[key] != nil:
 		case caller != nil && op.relays(req.Method):
-			result, err := AskCaller(ctx, caller, req.Method, req.Params)
+			result, err := askCaller(ctx, caller, req.Method, req.Params)
 			if err != nil {
 				return err
 			}
@@ -42,7 +42,7 @@ func (op *Operation) answerOrPause(ctx context.Context) error {
 			state.Asking = &key
 			return state.Pause(question)
 		case req.Method == session.ListRoots:
-			result, err := ListRoots(op.Server.Roots)
+			result, err := listRoots(op.Server.Roots)
 			if err != nil {
 				return err
 			}
@@ -69,8 +69,8 @@ func (s *State) mask(mask *secret.Masker) error {
 	return nil
 }
 
-// ListRoots returns the result of roots/list for some folders.
-func ListRoots(dirs []string) (map[string]any, error) {
+// listRoots returns the result of roots/list for some folders.
+func listRoots(dirs []string) (map[string]any, error) {
 	roots := make([]map[string]string, len(dirs))
 	for i, dir := range dirs {
 		if strings.HasPrefix(dir, "file://") {

@@ -21,8 +21,8 @@ import (
 	"github.com/belay-go/belay/tool"
 )
 
-// MaxRounds bounds how often a server can ask for a request again with no person involved.
-const MaxRounds = 10
+// maxRounds bounds how often a server can ask for a request again with no person involved.
+const maxRounds = 10
 
 // CancelGrace is how long a request that may write still waits for its result
 // after its context has ended: a little less than the two seconds that an agent waits.
@@ -41,6 +41,9 @@ type Server struct {
 
 	// Tell sends a request and ignores its answer, if there is a connection.
 	Tell func(*session.Request)
+
+	// Ask puts a question to a person, where no pause is possible.
+	Ask func(ctx context.Context, question *tool.Pause) (tool.Answer, error)
 }
 
 // An Operation is one request, and all that follows from it.
@@ -74,7 +77,7 @@ func (op *Operation) Run(ctx context.Context) (json.RawMessage, error) {
 		state.RequestState = caller.State
 	}
 	busyWaits := clock.NewBackoff(20*time.Millisecond, time.Second)
-	for round := range MaxRounds {
+	for round := range maxRounds {
 		if err := op.answerOrPause(ctx); err != nil {
 			return nil, err
 		}
@@ -126,7 +129,7 @@ func (op *Operation) Run(ctx context.Context) (json.RawMessage, error) {
 			}
 		}
 	}
-	return nil, fmt.Errorf("it asked for the request again %d times without finishing", MaxRounds)
+	return nil, fmt.Errorf("it asked for the request again %d times without finishing", maxRounds)
 }
 
 // controlMembers returns the members of a result that say how the request goes

@@ -11,8 +11,8 @@ import (
 
 var errNoSampling = errors.New(`it asks to use the client's model, which needs "sampling": true in its entry`)
 
-// AskCaller puts a server's request, which is masked already, to a gateway's client.
-func AskCaller(ctx context.Context, caller *relay.Caller, method string, params json.RawMessage) (map[string]any, error) {
+// askCaller puts a server's request, which is masked already, to a gateway's client.
+func askCaller(ctx context.Context, caller *relay.Caller, method string, params json.RawMessage) (map[string]any, error) {
 	raw, err := caller.Ask(ctx, method, params)
 	if err != nil {
 		return nil, err

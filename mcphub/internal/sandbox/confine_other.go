@@ -13,3 +13,5 @@ func kernelABI() (int, error) {
 }
 
 func confine(*exec.Cmd, []Grant, bool, int) error { return Check() }
+
+func findExecutable(string, []string) (string, error) { return "", Check() }

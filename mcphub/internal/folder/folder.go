@@ -1,4 +1,6 @@
-package mcphub
+// Package folder works out where a server may start a relative path, so that a
+// rule judges the file that a call would really reach.
+package folder
 
 import (
 	"net/url"
@@ -14,18 +16,25 @@ import (
 // start a relative path at the first folder that they serve, wherever they run.
 const listsFolders = "list_allowed_directories"
 
-// folders says where a server may start a relative path, as [tool.Spec] has it.
-type folders struct {
+// An Entry is what a server's entry says of folders.
+type Entry struct {
+	Dir   string
+	Args  []string
+	Roots []string
+}
+
+// Starts says where a server may start a relative path, as [tool.Spec] has it.
+type Starts struct {
 	dir     string
 	others  []string
 	assumed bool
 }
 
-// folders works them out from the server's entry and the names of its tools.
-func (s *Server) folders(tools []string) folders {
-	f := folders{dir: s.Dir, assumed: true}
-	own, _ := filepath.Abs(s.Dir) // without a working folder, only absolute paths are found
-	named := s.namedFolders(own)
+// Find works them out from a server's entry and the names of its tools.
+func Find(e Entry, tools []string) Starts {
+	f := Starts{dir: e.Dir, assumed: true}
+	own, _ := filepath.Abs(e.Dir) // without a working folder, only absolute paths are found
+	named := e.namedFolders(own)
 	switch {
 	case len(named) == 0:
 		return f
@@ -50,7 +59,8 @@ func (s *Server) folders(tools []string) folders {
 	return f
 }
 
-func (f folders) apply(spec *tool.Spec) {
+// Apply records them in the definition of one of the server's tools.
+func (f Starts) Apply(spec *tool.Spec) {
 	spec.Dir = f.dir
 	spec.OtherDirs = f.others
 	spec.DirAssumed = f.assumed
@@ -58,9 +68,9 @@ func (f folders) apply(spec *tool.Spec) {
 
 // namedFolders returns the server's roots, and then the folders in its
 // arguments, of which a relative one starts at own.
-func (s *Server) namedFolders(own string) []string {
+func (e Entry) namedFolders(own string) []string {
 	var dirs []string
-	for _, root := range s.Roots {
+	for _, root := range e.Roots {
 		if u, err := url.Parse(root); err == nil && u.Scheme == "file" {
 			root = u.Path
 		}
@@ -69,7 +79,7 @@ func (s *Server) namedFolders(own string) []string {
 		}
 	}
 	home, _ := os.UserHomeDir()
-	for _, arg := range s.Args {
+	for _, arg := range e.Args {
 		if strings.HasPrefix(arg, "-") {
 			_, arg, _ = strings.Cut(arg, "=")
 		}
