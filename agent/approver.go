@@ -62,14 +62,11 @@ func (l *loop) consult(ctx context.Context) (asked bool, err error) {
 
 // enqueue notes the items that wait now, and returns how many that waited with them are settled.
 func (r *run) enqueue(asks []*journal.Ask) (settled int) {
-	isQueued := func(ask *journal.Ask) bool { return slices.Contains(r.queued, ask.ID) }
-	if !slices.ContainsFunc(asks, isQueued) {
-		r.queued = nil
+	if !slices.ContainsFunc(asks, func(ask *journal.Ask) bool { return r.queued[ask.ID] }) {
+		r.queued = map[int]bool{}
 	}
 	for _, ask := range asks {
-		if !isQueued(ask) {
-			r.queued = append(r.queued, ask.ID)
-		}
+		r.queued[ask.ID] = true
 	}
 	return len(r.queued) - len(asks)
 }

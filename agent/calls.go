@@ -20,18 +20,9 @@ func (l *loop) settleCalls(ctx context.Context) error {
 		return err
 	}
 	offer := &gate.Offer{Tools: c.Tools, Cap: l.turns.ResultCap()}
-	var ready []*gate.Attempt
-	var stuck error // why an approved call cannot be sent
-	for _, call := range l.thread.Unanswered() {
-		attempt, err := l.run.gate.Check(ctx, call, offer)
-		switch _, due := errors.AsType[*gate.DueError](err); {
-		case due:
-			stuck = err
-		case err != nil:
-			return err
-		case attempt != nil:
-			ready = append(ready, attempt)
-		}
+	ready, stuck := l.run.gate.CheckAll(ctx, l.thread.Unanswered(), offer)
+	if _, due := errors.AsType[*gate.DueError](stuck); stuck != nil && !due {
+		return stuck
 	}
 
 	l.announcePending()

@@ -46,7 +46,7 @@ type run struct {
 
 	asking sync.Mutex   // one question to the approver at a time
 	asked  map[int]bool // by id; guarded by asking
-	queued []int        // the ids of the items that have waited together; guarded by asking
+	queued map[int]bool // the ids of the items that have waited together; guarded by asking
 
 	announced map[int]bool // the pending items that had their event; guarded by the ledger
 }

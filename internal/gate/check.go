@@ -33,7 +33,45 @@ func (e *DueError) Unwrap() []error { return []error{tool.ErrNotSent, e.cause} }
 // Check returns the attempt to give to [Gate.Run] if c may start. Otherwise it
 // records c's result or its question, or leaves it waiting, and returns nil.
 func (g *Gate) Check(ctx context.Context, c *journal.Call, offer *Offer) (*Attempt, error) {
-	a := &Attempt{gate: g, call: c, offer: offer}
+	ready, err := g.CheckAll(ctx, []*journal.Call{c}, offer)
+	if len(ready) == 0 {
+		return nil, err
+	}
+	return ready[0], nil
+}
+
+// CheckAll is [Gate.Check] for the calls of a turn, whose approvals it asks for
+// in one write. A [DueError] holds up only its own call, so it comes with the others' attempts.
+func (g *Gate) CheckAll(ctx context.Context, calls []*journal.Call, offer *Offer) ([]*Attempt, error) {
+	var ready []*Attempt
+	var asks []*journal.Entry
+	var stuck error
+	for _, c := range calls {
+		a := &Attempt{gate: g, call: c, offer: offer}
+		verdict, err := a.check(ctx)
+		switch _, due := errors.AsType[*DueError](err); {
+		case due:
+			stuck = err
+		case err != nil:
+			return nil, err
+		case verdict == nil:
+		case a.permits(verdict):
+			ready = append(ready, a)
+		default:
+			asks = append(asks, a.askEntry(verdict))
+		}
+	}
+	if err := g.cfg.Ledger.Append(ctx, asks...); err != nil {
+		return nil, err
+	}
+	return ready, stuck
+}
+
+// check returns the verdict on a call that may start, at once or when it is
+// approved. It settles any other, or leaves it waiting, and returns nil.
+func (a *Attempt) check(ctx context.Context) (*journal.Verdict, error) {
+	g := a.gate
+	c := a.call
 	var settled *journal.Entry
 	var waiting bool
 	var offered []journal.Binding
@@ -54,7 +92,7 @@ func (g *Gate) Check(ctx context.Context, c *journal.Call, offer *Offer) (*Attem
 	}
 
 	var missing error
-	a.tool, missing = offer.Tools.Find(c.Binding, offered)
+	a.tool, missing = a.offer.Tools.Find(c.Binding, offered)
 	if waiting {
 		released, err := a.releaseByRule(ctx)
 		if !released || err != nil {
@@ -68,10 +106,10 @@ func (g *Gate) Check(ctx context.Context, c *journal.Call, offer *Offer) (*Attem
 		return nil, a.record(ctx, journal.Refuse(c, err.Error()))
 	}
 	verdict := a.decide(c.Arguments)
-	if !a.permits(verdict) {
+	if verdict.Decision != policy.Allow && verdict.Decision != policy.Ask {
 		return nil, a.recordVerdict(ctx, verdict)
 	}
-	return a, nil
+	return verdict, nil
 }
 
 // checkHosted answers a provider's request for leave to make a call, or asks a person.
@@ -203,10 +241,14 @@ func (a *Attempt) recordVerdict(ctx context.Context, verdict *journal.Verdict) e
 		refusal.Verdict = verdict
 		return a.record(ctx, refusal)
 	}
+	return a.gate.cfg.Ledger.Append(ctx, a.askEntry(verdict))
+}
+
+func (a *Attempt) askEntry(verdict *journal.Verdict) *journal.Entry {
 	ask := a.call.Entry(journal.KindAsk)
 	ask.Verdict = verdict
 	ask.Fingerprint = a.tool.Binding.Fingerprint
 	// The schema lets an edit be checked where no server is connected.
 	ask.Pause = &tool.Pause{Kind: tool.PauseApproval, Schema: a.tool.Spec.InputSchema}
-	return a.gate.cfg.Ledger.Append(ctx, ask)
+	return ask
 }

@@ -31,16 +31,17 @@ func (r *Runner) Advise(ctx context.Context, res *agent.Result) {
 
 func adviceForPause(res *agent.Result, resume string, width int) []string {
 	lines := []string{"Paused for a decision."}
+	command := []string{resume}
 	for _, item := range res.Pending {
 		lines = append(lines, printer.DescribePending(item, width)...)
 		if slices.Contains(item.Actions, agent.Approve) {
-			resume += " --approve " + printer.ShellQuote(item.ID)
+			command = append(command, "--approve", printer.ShellQuote(item.ID))
 		} else {
-			resume += " --respond " + printer.ShellQuote(item.ID+"=ANSWER")
+			command = append(command, "--respond", printer.ShellQuote(item.ID+"=ANSWER"))
 		}
 	}
 	lines = append(lines, describeDue(res.Due, width)...)
-	return append(lines, "To go on (or use --reject ID):", resume)
+	return append(lines, "To go on (or use --reject ID):", strings.Join(command, " "))
 }
 
 func adviceForStop(res *agent.Result, resume string, width int) []string {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/internal/sse"
 	"github.com/belay-go/belay/llm"
 	"github.com/belay-go/belay/provider/internal/failure"
@@ -26,11 +27,18 @@ func ReadEvents(body io.Reader) wire.Events {
 		case first == '<':
 			yield(nil, &failure.Error{Kind: llm.ErrBadReply, Message: "it is a web page; check the base URL", Rejected: true})
 		case first == '{' || first == '[':
-			yield(io.ReadAll(in))
+			yield(readAll(in))
 		default:
 			readSSE(sse.NewReader(in), yield)
 		}
 	}
+}
+
+func readAll(in io.Reader) ([]byte, error) {
+	var body pieces.Buffer
+	_, err := io.Copy(&body, in)
+	data, _ := body.Take()
+	return data, err
 }
 
 // skipSpace skips white space and a byte order mark, and returns the character after them.
@@ -61,6 +69,7 @@ func readSSE(events *sse.Reader, yield func([]byte, error) bool) {
 		if len(data) == 0 || isKeepAlive(event.Type) {
 			continue
 		}
+		events.Keep()
 		if !yield(data, nil) {
 			return
 		}

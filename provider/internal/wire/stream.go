@@ -2,6 +2,7 @@ package wire
 
 import (
 	"iter"
+	"unsafe"
 
 	"github.com/tidwall/gjson"
 
@@ -11,7 +12,7 @@ import (
 )
 
 // Events yields the JSON of each event of a reply, without its framing. The
-// bytes are valid until the next event, and an error is the last one.
+// bytes must never change afterwards, and an error is the last event.
 type Events = iter.Seq2[[]byte, error]
 
 // Read fills r from a reply's events.
@@ -54,7 +55,7 @@ func decode(decoder Decoder, data []byte) (last bool, err error) {
 			return false, &failure.Error{Kind: llm.ErrBadReply, Message: err.Error()}
 		}
 	}
-	text := validText(string(data))
+	text := validText(unsafe.String(unsafe.SliceData(data), len(data))) //nolint:gosec // see Events
 	if !gjson.Valid(text) {
 		return false, failure.BadReply("it holds something that is not JSON")
 	}
