@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/belay-go/belay/bench/internal/workload"
@@ -12,12 +13,17 @@ import (
 type turn struct {
 	n, input        int
 	tool, arguments string
+	bulk            int // bytes of text that come first
 }
 
 func (t turn) pieces() []string {
 	pieces := strings.SplitAfter(strings.Repeat("word ", 19)+"next.", " ")
 	if t.tool == "" {
 		pieces[19] = workload.Answer
+	}
+	if t.bulk > 0 {
+		piece := workload.Result(4 << 10)
+		return append(slices.Repeat([]string{piece}, t.bulk/len(piece)), pieces...)
 	}
 	return pieces
 }

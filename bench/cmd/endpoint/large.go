@@ -9,12 +9,29 @@ import (
 	"github.com/belay-go/belay/bench/internal/workload"
 )
 
+// long plays a model that gives only the answer that [workload.LargePrompt] asks for.
+func (e *endpoint) long(write func(io.Writer, turn)) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		body, _ := io.ReadAll(r.Body)
+		_, _, answer := parseLargePrompt(body)
+		e.mu.Lock()
+		e.counts.Requests++
+		e.counts.Finished++
+		e.mu.Unlock()
+		stream(w, write, turn{n: 1, input: len(body) / 4, bulk: answer})
+	})
+}
+
+func parseLargePrompt(body []byte) (calls, reads, answer int) {
+	prompt := body[bytes.Index(body, []byte("Make calls=")):]
+	workload.Must(fmt.Fscanf(bytes.NewReader(prompt), workload.LargePrompt, &calls, &reads, &answer))
+	return calls, reads, answer
+}
+
 // large plays the model that [workload.LargePrompt] asks for.
 func (e *endpoint) large(w http.ResponseWriter, r *http.Request) {
 	body, _ := io.ReadAll(r.Body)
-	var calls, reads, answer int
-	prompt := body[bytes.Index(body, []byte("Make calls=")):]
-	workload.Must(fmt.Fscanf(bytes.NewReader(prompt), workload.LargePrompt, &calls, &reads, &answer))
+	calls, reads, answer := parseLargePrompt(body)
 	results := bytes.Count(body, []byte(`"tool_result"`))
 
 	w.Header().Set("Content-Type", "text/event-stream")

@@ -40,6 +40,9 @@ func main() {
 	mux.Handle("POST /v1beta/models/", e.model(gemini))
 	mux.HandleFunc("POST /task/v1/messages", e.task)
 	mux.HandleFunc("POST /large/v1/messages", e.large)
+	mux.Handle("POST /large/responses", e.long(responses))
+	mux.Handle("POST /large/chat/completions", e.long(chat))
+	mux.Handle("POST /large/v1beta/models/", e.long(gemini))
 	mux.HandleFunc("GET /counts", e.report)
 	mux.Handle("/mcp", mcpHandler())
 

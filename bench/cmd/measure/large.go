@@ -1,6 +1,7 @@
 package main
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"strconv"
@@ -8,8 +9,11 @@ import (
 	"github.com/belay-go/belay/bench/internal/workload"
 )
 
+const mib = 1 << 20
+
 // A largeJob is a run of the CLI with something large in it.
 type largeJob struct {
+	model                string // empty for workload.Model
 	shape                string // of each result; see the probe's flood
 	size                 int
 	calls, reads, answer int
@@ -19,7 +23,7 @@ func (r *rig) largeRun(job largeJob, approval string) trial {
 	server := object{"command": r.bin("probe"), "args": []string{"flood", job.shape, strconv.Itoa(job.size)}, "approval": approval}
 	return trial{
 		args: []string{
-			r.bin("belay"), "run", fmt.Sprintf(workload.LargePrompt, job.calls, job.reads, job.answer), "--model", workload.Model,
+			r.bin("belay"), "run", fmt.Sprintf(workload.LargePrompt, job.calls, job.reads, job.answer), "--model", cmp.Or(job.model, workload.Model),
 			"--config", r.file(object{"mcpServers": object{"filesystem": server}}), "--base-url", r.http + "/large",
 		},
 		before: func() { workload.Check(os.RemoveAll(r.home())) },
@@ -29,15 +33,14 @@ func (r *rig) largeRun(job largeJob, approval string) trial {
 }
 
 func (r *rig) large(t *table) {
-	const mib = 1 << 20
 	result := func(shape string, size, reads int) trial {
 		return r.largeRun(largeJob{shape: shape, size: size, calls: 1, reads: reads}, "approve")
 	}
 	s := r.compare(r.rounds, result("text", 50*mib, 8), result("text", 50*mib, 0), result("twice", 50*mib, 0), result("rows", 50*mib, 0),
-		result("image", 50*mib, 0), r.largeRun(largeJob{shape: "text", answer: 50 * mib}, "approve"))
+		result("image", 50*mib, 0))
 	for i, what := range []string{
 		"A result of 50 MiB of text", "50 MiB, half text and half its structured repeat",
-		"50 MiB of short text blocks", "50 MiB of one image", "A model's reply of 50 MiB",
+		"50 MiB of short text blocks", "50 MiB of one image",
 	} {
 		t.target(what+": peak memory to its size", s[i+1].peakMiB, 50, "MiB", 3)
 	}
@@ -48,6 +51,24 @@ func (r *rig) large(t *table) {
 	for i, what := range []string{"10 MiB of empty blocks", "100,000 tiny images"} {
 		t.target(what+", peak memory to 10 MiB of text", s[i+1].peakMiB, s[0].peakMiB, "MiB", 1.5)
 		t.figure(what+", CPU to 10 MiB of text", "%s against %s ms", short(s[i+1].cpu), short(s[0].cpu))
+	}
+}
+
+// reply measures a model's reply of 50 MiB in each wire format.
+func (r *rig) reply(t *table) {
+	for _, format := range []struct {
+		name, model string
+		repeats     int // how often its stream holds the text
+	}{
+		{"Anthropic", workload.Model, 1},
+		{"Chat Completions", "compatible:m", 1},
+		{"Gemini", "gemini-4-carbon", 1},
+		{"OpenAI Responses", "gpt-6-luna", 3},
+	} {
+		job := largeJob{model: format.model, shape: "text", answer: 50 * mib / format.repeats}
+		s := r.compare(r.rounds, r.largeRun(job, "approve"))
+		t.target("A reply of 50 MiB, "+format.name+": peak memory to its size", s[0].peakMiB, 50, "MiB", 3)
+		t.figure("The same, CPU", "%s ms", short(s[0].cpu))
 	}
 }
 

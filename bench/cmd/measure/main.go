@@ -20,7 +20,7 @@ func main() {
 	flag.IntVar(&r.rounds, "rounds", 5, "how many runs each median is taken from")
 	flag.BoolVar(&r.goOnly, "go-only", false, "leave out the slow peers in TypeScript and Python")
 	toolsets := flag.String("toolsets", "", "a `folder` of MCP tool lists")
-	only := flag.String("only", "loop,cli,hub,gateway,scale,large,approvals,tokens", "the `sections` to run")
+	only := flag.String("only", "loop,cli,hub,gateway,scale,large,reply,approvals,tokens", "the `sections` to run")
 	flag.Parse()
 
 	var generated bool
@@ -32,7 +32,7 @@ func main() {
 
 	sections := map[string]func(*table){
 		"loop": r.loop, "cli": r.cli, "hub": r.hub, "gateway": r.gateway,
-		"scale": r.scale, "large": r.large, "approvals": r.approvals, "tokens": r.tokens,
+		"scale": r.scale, "large": r.large, "reply": r.reply, "approvals": r.approvals, "tokens": r.tokens,
 	}
 	var t table
 	for name := range strings.SplitSeq(*only, ",") {

@@ -82,7 +82,8 @@ func (r *rig) run(t trial) sample {
 	cmd.Dir, cmd.Stdout, cmd.Stderr = r.scratch, &stdout, &stderr
 	certificate := filepath.Join(r.scratch, "cert.pem")
 	cmd.Env = []string{
-		"PATH=" + os.Getenv("PATH"), "HOME=" + r.home(), "BELAY_HOME=" + r.home(), "BELAY_CREDENTIALS=file", "ANTHROPIC_API_KEY=" + workload.Key,
+		"PATH=" + os.Getenv("PATH"), "HOME=" + r.home(), "BELAY_HOME=" + r.home(), "BELAY_CREDENTIALS=file",
+		"ANTHROPIC_API_KEY=" + workload.Key, "OPENAI_API_KEY=" + workload.Key, "GEMINI_API_KEY=" + workload.Key,
 		"SSL_CERT_FILE=" + certificate, "SSL_CERT_DIR=" + filepath.Join(r.scratch, "none"), "NODE_EXTRA_CA_CERTS=" + certificate,
 	}
 	start := time.Now()
