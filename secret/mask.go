@@ -137,15 +137,31 @@ func escapeQuotes(s string) string {
 // Include makes m mask whatever h masks, now or later. A nil h is ignored.
 // h must not include m in its turn.
 func (m *Masker) Include(h Holder) {
-	if h == nil || h == Holder(m) {
+	if h == nil {
 		return
+	}
+	identifiable := reflect.ValueOf(h).Comparable()
+	if identifiable && m.reaches(h) {
+		return // asking it twice could cost a look at its files each time
 	}
 	m.mu.Lock()
 	defer m.mu.Unlock()
-	if reflect.ValueOf(h).Comparable() && slices.Contains(m.holders, h) {
+	if identifiable && slices.Contains(m.holders, h) { // another goroutine came first
 		return
 	}
 	m.holders = append(m.holders, h)
+}
+
+// reaches reports whether h is m, or one that m includes at any depth.
+func (m *Masker) reaches(h Holder) bool {
+	if h == Holder(m) {
+		return true
+	}
+	_, holders := m.snapshot()
+	return slices.ContainsFunc(holders, func(other Holder) bool {
+		inner, ok := other.(*Masker)
+		return other == h || ok && inner.reaches(h)
+	})
 }
 
 // Merge makes m mask what other masks now. Unlike [Masker.Include] it does not

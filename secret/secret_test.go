@@ -90,6 +90,25 @@ func TestMergingKeepsEachCredentialOnce(t *testing.T) {
 	}
 }
 
+type countingHolder struct{ asked int }
+
+func (h *countingHolder) Mask(text string) string {
+	h.asked++
+	return text
+}
+
+func TestAHolderThatIsIncludedAlreadyIsAskedOnce(t *testing.T) {
+	var outer, inner Masker
+	holder := new(countingHolder)
+	inner.Include(holder)
+	outer.Include(&inner)
+	outer.Include(holder)
+	outer.Mask("a result")
+	if holder.asked != 1 {
+		t.Errorf("it was asked %d times", holder.asked)
+	}
+}
+
 func TestMaskedErrorsStillMatch(t *testing.T) {
 	var m Masker
 	m.Add(New("the-token"))

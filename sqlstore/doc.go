@@ -11,6 +11,10 @@
 // after 1.8 seconds without one, in one statement with the store's other leases.
 // A commit whose answer was lost counts once.
 //
+// On SQLite with a write-ahead log, taking and giving up a lease do not wait for
+// the disk. The store reads PRAGMA synchronous once, lowers it on one connection for
+// such a commit, and sets it back; give every connection the same level.
+//
 // If the clock is set back, a lease may end more than 9 seconds ahead. It is then
 // watched for 2.7 seconds, and taken unless its holder renews it. If a process is
 // suspended in the middle of a write, PostgreSQL ends its transaction after 5

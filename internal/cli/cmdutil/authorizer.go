@@ -40,7 +40,6 @@ func (f *Factory) Authorizer(cfg *workspace.Config, prompts oauth.Config) *Autho
 		f.Print.Warnf("the system keychain refused a token, so it is now kept in %s", path)
 	}
 	auth, _ := oauth.New(settings) // only a RedirectURL can be wrong
-	f.Secrets.Include(auth)
 
 	prepare := sync.OnceValue(func() error {
 		auth.AddServers(cfg.AllServers()) // a hub knows only those that --only leaves
@@ -49,7 +48,9 @@ func (f *Factory) Authorizer(cfg *workspace.Config, prompts oauth.Config) *Autho
 		}
 		return nil
 	})
-	return &Authorizer{Authorizer: auth, prepare: prepare}
+	a := &Authorizer{Authorizer: auth, prepare: prepare}
+	f.Secrets.Include(a)
+	return a
 }
 
 // SignInID implements [mcphub.SignInTracker].
