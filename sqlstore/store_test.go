@@ -216,3 +216,19 @@ func TestLengthsOfManySessions(t *testing.T) {
 		}
 	})
 }
+
+// A long answer is many entries of one append.
+func TestALongAnswerComesBackWhole(t *testing.T) {
+	answer := strings.Repeat("Crème \"fraîche\".\x00\n", 40_000)
+	onBoth(t, func(t *testing.T, d database) {
+		a, err := agent.New(agent.Config{Model: agenttest.NewModel(agenttest.Say(answer)), Store: d.connect(t)})
+		must(t, err)
+		_, err = a.Run(t.Context(), agent.Input{Session: "s", Prompt: "go"})
+		must(t, err)
+		s, err := agent.Load(t.Context(), d.connect(t), "s")
+		must(t, err)
+		if got := s.Messages[1].Text(); got != answer {
+			t.Errorf("the answer has %d bytes of %d", len(got), len(answer))
+		}
+	})
+}

@@ -5,9 +5,9 @@ import (
 	"errors"
 	"math"
 	"slices"
-	"strings"
 	"unicode/utf8"
 
+	"github.com/belay-go/belay/internal/pieces"
 	"github.com/belay-go/belay/internal/stored"
 )
 
@@ -63,16 +63,17 @@ func Text(ctx context.Context, s Store, key string) (string, error) {
 
 // Load makes the window at least size bytes long, if the text has so many left.
 func (r *Reader) Load(ctx context.Context, size int) error {
-	parts := []string{r.Text}
-	for loaded := len(r.Text); loaded < size && !r.AtEnd(); r.nextPage++ {
+	var text pieces.Text
+	defer text.Reset()
+	text.Append(r.Text)
+	for ; text.Len() < size && !r.AtEnd(); r.nextPage++ {
 		page, err := r.store.Blob(ctx, pageKey(r.key, r.nextPage))
 		if err != nil {
 			return err
 		}
-		parts = append(parts, string(page))
-		loaded += len(page)
+		text.Append(string(page))
 	}
-	r.Text = strings.Join(parts, "")
+	r.Text = text.String()
 	return nil
 }
 

@@ -25,12 +25,14 @@ type world struct {
 	offer   *Offer
 
 	stored   [][]byte
+	writes   int
 	refunded []int
 	gate     *Gate
 }
 
 func (w *world) Append(_ context.Context, _ *journal.State, entries [][]byte) error {
 	w.stored = append(w.stored, entries...)
+	w.writes++
 	return nil
 }
 func (*world) PutBlob(context.Context, string, []byte) error { return errors.ErrUnsupported }
@@ -142,6 +144,26 @@ func TestAClientsCallIsRepairedJudgedAndRecorded(t *testing.T) {
 	}
 	if want := []string{"allow refund(amount:<=100) ok", "deny refund(amount:>1000) notRun", "ask  "}; !slices.Equal(got, want) {
 		t.Errorf("the journal has %q, want %q", got, want)
+	}
+}
+
+func TestApprovalsAreAskedForInOneWrite(t *testing.T) {
+	w := newWorld(t)
+	var calls []*journal.Call
+	for _, arguments := range []string{`{"amount":500}`, `{"amount":50}`, `{"amount":600}`} {
+		c, err := w.gate.Add(w.gate.Admit(llm.Call{Name: "refund", Arguments: []byte(arguments)}, w.offer.Tools))
+		if err != nil {
+			t.Fatal(err)
+		}
+		calls = append(calls, c)
+	}
+	w.writes = 0
+	ready, err := w.gate.CheckAll(t.Context(), calls, w.offer)
+	if err != nil || len(ready) != 1 || ready[0].Call() != calls[1] {
+		t.Fatalf("%d calls are ready, and the error is %v", len(ready), err)
+	}
+	if pending := w.restart().Pending(); len(pending) != 2 || w.writes != 1 {
+		t.Errorf("%d are pending after %d writes", len(pending), w.writes)
 	}
 }
 
