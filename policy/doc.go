@@ -8,10 +8,10 @@
 // # Matching a value
 //
 // A rule may have 4,096 bytes, and a pattern's braces may give 64 alternatives
-// of 16 KiB in all. A quoted literal is a JSON string. A bare value,
-// such as 42 or null, matches that JSON value or the same text. A URL's scheme,
-// host, port, path and query are compared apart. "~" is the home folder, and a
-// file: URL is a path.
+// of 16 KiB in all. A quoted literal is a JSON string. A bare value, such as 42
+// or null, matches that JSON value or the same text. A URL's scheme, host, port,
+// path and query are compared apart. "~" is the home folder, and a file: URL is
+// a path.
 //
 // An allow rule matches only if it would however the server reads the value:
 //

@@ -15,9 +15,13 @@ func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgi
 // function for files or sockets; from here on the process cannot open any either.
 func confine(limits Limits) error {
 	time.Sleep(time.Nanosecond) // the runtime opens a descriptor for its first timer
+	var inherited syscall.Rlimit // which cannot be raised
+	if err := syscall.Getrlimit(syscall.RLIMIT_CPU, &inherited); err != nil {
+		return err
+	}
 	// The kernel counts in ticks, which run a fifth ahead on a busy virtual machine,
 	// and its kill looks like one for want of memory. So watchCPU must come first.
-	seconds := 2*uint64(limits.CPU/time.Second) + 2
+	seconds := min(2*uint64(limits.CPU/time.Second)+2, inherited.Max)
 	return errors.Join(
 		syscall.Setrlimit(syscall.RLIMIT_CPU, &syscall.Rlimit{Cur: seconds, Max: seconds}),
 		syscall.Setrlimit(syscall.RLIMIT_CORE, &syscall.Rlimit{}),
