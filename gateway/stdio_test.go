@@ -14,8 +14,11 @@ import (
 func rawClient(t *testing.T, revision string) func(text string) gjson.Result {
 	g := start(t, Config{}, newShop(t, "shop", oldRevision).entry)
 	near, far := net.Pipe()
-	served := make(chan error)
-	go func() { served <- g.Serve(t.Context(), far, far) }()
+	served := make(chan struct{})
+	go func() {
+		defer close(served)
+		_ = g.Serve(t.Context(), far, far)
+	}()
 	t.Cleanup(func() { <-served })
 	replies := bufio.NewReader(near)
 	exchange := func(text string) gjson.Result {

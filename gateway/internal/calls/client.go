@@ -26,8 +26,9 @@ const (
 	sessionCalls = 1000
 	sessionBytes = 2 << 20
 
-	// After this long without a call, a session's lease is given up.
-	idleLease = 2 * time.Second
+	// After this long without a call, a session's lease is given up: before
+	// sqlstore would renew it, since that is one more wait for the disk.
+	idleLease = 1500 * time.Millisecond
 )
 
 // A Client is one MCP client, whose model knows all that its calls have returned.
