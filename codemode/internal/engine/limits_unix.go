@@ -15,6 +15,7 @@ func childAttributes() *syscall.SysProcAttr { return &syscall.SysProcAttr{Setpgi
 // function for files or sockets; from here on the process cannot open any either.
 func confine(limits Limits) error {
 	time.Sleep(time.Nanosecond) // the runtime opens a descriptor for its first timer
+
 	var inherited syscall.Rlimit // which cannot be raised
 	if err := syscall.Getrlimit(syscall.RLIMIT_CPU, &inherited); err != nil {
 		return err
