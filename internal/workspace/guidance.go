@@ -106,7 +106,9 @@ func (c *Config) addGuidance(cfg *agent.Config, now time.Time) (warnings []strin
 	if err != nil {
 		return nil, err
 	}
-	place := fmt.Sprintf("The working folder is %s. Today is %s.", dir, now.Format("Monday, 2006-01-02"))
+	// With a full stop after the path, small models take its last part for a file's name.
+	folder := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
+	place := fmt.Sprintf("Working folder: %s\nToday: %s", folder, now.Format("Monday, 2006-01-02"))
 	cfg.Middleware = append(cfg.Middleware,
 		agent.Middleware{Instructions: c.Secrets.Mask(instructions)},
 		skills.New(found...),
