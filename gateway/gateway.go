@@ -80,7 +80,7 @@ func (g *Gateway) Check(ctx context.Context) error {
 
 // Serve speaks with one client over a pair of streams, such as standard input
 // and output, until the client leaves or ctx ends. A line that is no message, or
-// has more than 16 MiB, is answered with an error.
+// has more than 16 MiB or 500,000 keys and values, is answered with an error.
 func (g *Gateway) Serve(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
 	u, err := g.user("")
 	if err != nil {

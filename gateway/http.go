@@ -1,8 +1,10 @@
 package gateway
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"io"
 	"net"
 	"net/http"
 	"net/url"
@@ -12,6 +14,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
 	"github.com/belay-go/belay/gateway/internal/message"
+	"github.com/belay-go/belay/internal/schema"
 )
 
 type userKey struct{}
@@ -63,7 +66,29 @@ func (g *Gateway) serveHTTP(w http.ResponseWriter, r *http.Request, transport ht
 		http.Error(w, "too many requests are open", http.StatusTooManyRequests)
 		return
 	}
-	transport.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), userKey{}, u)))
+	r = r.WithContext(context.WithValue(r.Context(), userKey{}, u))
+	if checkBody(w, r) {
+		transport.ServeHTTP(w, r)
+	}
+}
+
+// checkBody answers a request that would take the SDK too much memory to decode.
+// Otherwise it returns true, and leaves r's body to be read again.
+func checkBody(w http.ResponseWriter, r *http.Request) bool {
+	if 0 <= r.ContentLength && r.ContentLength <= schema.MaxItems {
+		return true
+	}
+	body, err := io.ReadAll(io.LimitReader(r.Body, maxRequestBytes+1)) // the SDK refuses a longer one
+	if err != nil {
+		http.Error(w, "the body could not be read", http.StatusBadRequest)
+		return false
+	}
+	if err := schema.CheckItems(body); err != nil {
+		http.Error(w, err.Error(), http.StatusRequestEntityTooLarge)
+		return false
+	}
+	r.Body = io.NopCloser(bytes.NewReader(body))
+	return true
 }
 
 func isLoopback(r *http.Request) bool {

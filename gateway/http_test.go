@@ -104,6 +104,8 @@ func TestHTTPIsClosed(t *testing.T) {
 		{http.StatusForbidden, initialize, []string{"Host", "evil.example", "Origin", "http://evil.example"}},
 		{http.StatusForbidden, ping, []string{"Mcp-Session-Id", session, "Authorization", "Bearer token-of-bob"}},
 		{http.StatusRequestEntityTooLarge, strings.Repeat(" ", maxRequestBytes) + initialize, nil},
+		{http.StatusRequestEntityTooLarge, manyItems, []string{"Mcp-Session-Id", session}},
+		{http.StatusOK, ping + strings.Repeat(" ", 1<<20), []string{"Mcp-Session-Id", session}},
 	} {
 		if got, _ := post(t, url, c.body, c.header...); got != c.want {
 			t.Errorf("%q: status %d, want %d", c.header, got, c.want)

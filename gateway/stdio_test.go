@@ -38,6 +38,9 @@ func rawClient(t *testing.T, revision string) func(text string) gjson.Result {
 
 const ping = `{"jsonrpc":"2.0","id":"ping","method":"ping"}`
 
+// manyItems is past the limit on keys and values, though none of its lists is long.
+var manyItems = `{"jsonrpc":"2.0","id":3,"method":"ping","params":{"_meta":{"a":[` + strings.Repeat("["+strings.Repeat("0,", 999)+"0],", 500) + `0]}}}`
+
 func TestABadLineIsAnsweredAndTheGatewayGoesOn(t *testing.T) {
 	t.Parallel()
 	exchange := rawClient(t, oldRevision)
@@ -57,6 +60,7 @@ func TestABadLineIsAnsweredAndTheGatewayGoesOn(t *testing.T) {
 		{`{"jsonrpc":"2.0","id":8,"method":5}`, "8", "-32600"},
 		{`{"jsonrpc":"2.0","id":{},"method":"ping"}`, "null", "-32600"},
 		{tooLong, "9", "-32600"},
+		{manyItems, "3", "-32600"},
 	} {
 		reply := exchange(c.line)
 		if reply.Get("id").Raw != c.id || reply.Get("error.code").Raw != c.code {

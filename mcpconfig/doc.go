@@ -10,9 +10,9 @@
 //
 // A file is JSON with comments and trailing commas, in UTF-8 or in UTF-16 with a
 // byte order mark. Beside the limits of [Loader], it may have 10,000 tool rules of
-// another application, and 20,000 unknown keys or TOML keys. A repeated key is an
-// error. A valid value that is probably a slip gets a warning with the fix, such as
-// $NAME for ${NAME}, or "docker run" without -i.
+// another application. A repeated key is an error. A valid value that is probably
+// a slip gets a warning with the fix, such as $NAME for ${NAME}, or "docker run"
+// without -i.
 //
 // An entry of "tools" with the type "mcp" or "sse" is an [llm.Hosted], and also
 // takes "url", "authorization" and "server_description". One with the type

@@ -82,8 +82,12 @@ func (c *Config) Secrets() *secret.Masker {
 }
 
 // A Loader reads config files. The zero Loader is ready to use. Beside the limits
-// below, a file may have 10,000 rules, 20,000 unknown keys or TOML keys, and
-// 100,000 items in one list or object.
+// below, a file may have:
+//
+//   - 10,000 rules, of 1 MiB in all, where each counts once for every alternative of its braces;
+//   - 20,000 unknown keys or TOML keys;
+//   - 100,000 items in one list or object;
+//   - in TOML, 500,000 commas, dots and opening brackets.
 type Loader struct {
 	MaxBytes   int64 // of one file; zero means 16 MiB
 	MaxDepth   int   // of nesting; zero means 200

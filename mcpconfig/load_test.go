@@ -341,6 +341,17 @@ func TestLimits(t *testing.T) {
 	must(t, err)
 	_, err = mcpconfig.Load(write(t, "keys.toml", tables+"d = 1"))
 	wantError(t, err, "limit of 20000 TOML keys")
+	for _, text := range []string{"a = [" + strings.Repeat("1,", 500_000) + "]", strings.Repeat("a.", 500_001) + "a = 1"} {
+		_, err = mcpconfig.Load(write(t, "marks.toml", text))
+		wantError(t, err, "limit of 500000 commas")
+	}
+
+	// Each of these rules has 1 KiB, and so does each of its 16 alternatives.
+	rule := `"t(p:{a,b}{c,d,e,f,g,h,i,j}` + strings.Repeat("x", 997) + `)",`
+	_, err = mcpconfig.Load(write(t, "rules.json", `{"permissions": {"deny": [`+strings.Repeat(rule, 64)+`]}}`))
+	must(t, err)
+	_, err = mcpconfig.Load(write(t, "rules.json", `{"permissions": {"deny": [`+strings.Repeat(rule, 64)+`], "ask": ["t"]}}`))
+	wantError(t, err, "limit of 1 MiB of rules")
 
 	lists := func(n int) string { return strings.Repeat("[", n) + strings.Repeat("]", n) }
 	for _, nested := range []struct {

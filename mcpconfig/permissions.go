@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/belay-go/belay/mcpconfig/internal/jsonfile"
 	"github.com/belay-go/belay/mcphub"
@@ -13,7 +14,10 @@ import (
 )
 
 // Each rule is tried on every call, so a file may have only so many.
-const maxRules = 10_000
+const (
+	maxRules     = 10_000
+	maxRuleBytes = 1 << 20 // of them all, by expandedSize
+)
 
 // A Rule is one of a file's "permissions".
 type Rule struct {
@@ -62,6 +66,7 @@ func (r *reader) readPermissions(top *jsonfile.Object) {
 		source = policy.FromProject
 	}
 	o := top.Child(top.Take("permissions"))
+	size := 0
 	for _, decision := range []policy.Decision{policy.Deny, policy.Ask, policy.Allow} {
 		list := o.Take(string(decision))
 		if len(r.config.Rules)+len(o.StringsOf(list)) > maxRules {
@@ -75,10 +80,25 @@ func (r *reader) readPermissions(top *jsonfile.Object) {
 			if err != nil {
 				o.Fail(item.Errorf("%w", err))
 			}
+			size += expandedSize(rule.String())
+			if size > maxRuleBytes {
+				o.Fail(item.Errorf("the file has more than the limit of 1 MiB of rules, where each counts once for every alternative of its braces; remove some"))
+			}
 			r.config.Rules = append(r.config.Rules, Rule{Rule: rule, File: r.path})
 		}
 	}
 	refuseUnknownKeys(o)
+}
+
+// expandedSize bounds the length of a rule's patterns once their braces are written out.
+func expandedSize(rule string) int {
+	const maxAlternatives = 64 // of one pattern; policy refuses more
+	alternatives := 1
+	for _, rest := range strings.Split(rule, "{")[1:] {
+		choices, _, _ := strings.Cut(rest, "}")
+		alternatives = min(alternatives*(strings.Count(choices, ",")+1), maxAlternatives)
+	}
+	return alternatives * len(rule)
 }
 
 func parseRule(decision policy.Decision, v jsonfile.Value, source policy.Source) (policy.Rule, error) {

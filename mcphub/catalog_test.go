@@ -393,3 +393,27 @@ func TestDeniedOrFilteredToolNeverRuns(t *testing.T) {
 		}
 	})
 }
+
+func TestCountlessQuestionsAreRefused(t *testing.T) {
+	t.Parallel()
+	requests := `{` + strings.Repeat(`"q":{},`, 100_000) + `"q":{}}`
+	for name, reply := range map[string]string{
+		"error":  `"error":{"code":-32042,"message":"pay","data":{"elicitations":[` + strings.Repeat(`{},`, 100_000) + `{}]}}`,
+		"result": `"result":{"resultType":"input_required","inputRequests":` + requests + `}`,
+		"task":   `"result":{"resultType":"task","taskId":"t","pollIntervalMs":1}`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			hub := open(t, (&fake{on: func(r *request) bool {
+				if r.Method == "tasks/get" {
+					return r.reply(`{"status":"input_required","inputRequests":` + requests + `}`)
+				}
+				if !r.calls("echo") {
+					return false
+				}
+				r.send(fmt.Sprintf(`{"jsonrpc":"2.0","id":%s,%s}`, r.ID, reply))
+				return true
+			}}).inMemory("s"))
+			fails(t, callErr(t, hub, "echo", ""), tool.ErrUnknownOutcome, "limit of 100000 items")
+		})
+	}
+}

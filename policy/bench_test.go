@@ -72,3 +72,18 @@ func BenchmarkHostileValue(b *testing.B) {
 		}
 	}
 }
+
+func BenchmarkCheckRulesThatCoverNoTool(b *testing.B) {
+	var cfg policy.Config
+	var list tool.List
+	for i := range 3000 {
+		cfg.Deny = append(cfg.Deny, fmt.Sprint("s__delete_report_", i))
+		list.Tools = append(list.Tools, listed(fmt.Sprint("s__create_ticket_", i), `{}`))
+	}
+	p := mustNew(b, cfg)
+	for b.Loop() {
+		if err := p.Check(&list); err != nil {
+			b.Fatal(err)
+		}
+	}
+}

@@ -21,7 +21,7 @@ import (
 // rule that may be meant for a server which is down.
 func (p *Policy) Check(lists ...*tool.List) error {
 	var errs []error
-	var tools []listedTool
+	var tools []*listedTool
 	var down []string
 	for _, list := range lists {
 		if list == nil {
@@ -30,7 +30,7 @@ func (p *Policy) Check(lists ...*tool.List) error {
 		down = slices.AppendSeq(down, maps.Keys(list.Outages))
 		for i := range list.Tools {
 			spec := &list.Tools[i]
-			t := listedTool{spec: spec, live: list.Confirm == nil && list.Outages[spec.Server] == nil}
+			t := &listedTool{spec: spec, live: list.Confirm == nil && list.Outages[spec.Server] == nil}
 			errs = append(errs, t.checkLabels())
 			if p != nil {
 				t.name = match.NewTool(spec.Name, spec.Server, spec.Tool)
@@ -52,6 +52,10 @@ type listedTool struct {
 	spec *tool.Spec
 	name match.Tool
 	live bool
+
+	// These are made for the first rule that needs them.
+	spelling *toolname.Tool
+	schema   any
 }
 
 func (t *listedTool) checkLabels() error {
@@ -64,33 +68,42 @@ func (t *listedTool) checkLabels() error {
 }
 
 // checkSpelling refuses a restriction that covers no tool, but nearly names one.
-func (r *Rule) checkSpelling(tools []listedTool) error {
+func (r *Rule) checkSpelling(tools []*listedTool) error {
 	name, _, _ := strings.Cut(r.text, "(")
-	covered := func(t listedTool) bool { return r.covers(&t.name, t.spec.Server) }
+	covered := func(t *listedTool) bool { return r.covers(&t.name, t.spec.Server) }
 	if r.decision == Allow || strings.ContainsAny(name, "*?[{") || slices.ContainsFunc(tools, covered) {
 		return nil
 	}
-	for _, t := range tools {
+	var typed *toolname.Name // nil for a server that the rule is not about
+	for i, t := range tools {
 		server := t.spec.Server
-		if strings.Contains(name, "__") && !r.MayCover(server) {
+		if i == 0 || server != tools[i-1].spec.Server {
+			typed = nil
+			if !strings.Contains(name, "__") || r.MayCover(server) {
+				typed = toolname.NewName(name, server)
+			}
+		}
+		if typed == nil {
 			continue // it is for another server, which this run may have left out
 		}
-		own := cmp.Or(t.spec.Tool, t.spec.Name)
-		if toolname.Means(name, server, own) || toolname.Resembles(name, server, own) {
+		if t.spelling == nil {
+			t.spelling = toolname.NewTool(server, cmp.Or(t.spec.Tool, t.spec.Name))
+		}
+		if typed.Means(t.spelling) || typed.Resembles(t.spelling) {
 			return fmt.Errorf("%s rule %q covers no tool; did you mean %s? If not, end its name with *", r.decision, r.text, t.spec.Name)
 		}
 	}
 	return nil
 }
 
-func (r *Rule) checkArguments(tools []listedTool) error {
+func (r *Rule) checkArguments(tools []*listedTool) error {
 	for _, c := range r.conditions {
 		if c.argument == anyArgument {
 			continue
 		}
 		covered, found := false, false
 		for i := 0; i < len(tools) && !found; i++ {
-			if t := &tools[i]; r.covers(&t.name, t.spec.Server) {
+			if t := tools[i]; r.covers(&t.name, t.spec.Server) {
 				covered = true
 				found = t.mayHave(c.argument)
 			}
@@ -104,11 +117,10 @@ func (r *Rule) checkArguments(tools []listedTool) error {
 
 // mayHave is false only if the tool certainly has no such argument.
 func (t *listedTool) mayHave(argument string) bool {
-	var schema any
-	if !t.live || json.Unmarshal(t.spec.InputSchema, &schema) != nil {
+	if !t.live || t.schema == nil && json.Unmarshal(t.spec.InputSchema, &t.schema) != nil {
 		return true
 	}
-	return schemaMayHave(schema, argument)
+	return schemaMayHave(t.schema, argument)
 }
 
 func schemaMayHave(schema any, name string) bool {

@@ -125,6 +125,15 @@ func (w *world) wantRefunded(want ...int) {
 	}
 }
 
+func TestACallWithCountlessItemsDoesNotRun(t *testing.T) {
+	w := newWorld(t)
+	res, err := w.call("refund", `{"amount":50,"notes":[`+strings.Repeat("0,", 500_000)+`0]}`)
+	if err != nil || !res.IsError || !strings.Contains(res.Content[0].Text, "limit of 500000 keys and values") {
+		t.Errorf("got %+v, %v", res, err)
+	}
+	w.wantRefunded()
+}
+
 func TestAClientsCallIsRepairedJudgedAndRecorded(t *testing.T) {
 	w := newWorld(t)
 	if res, err := w.call("Refund", `{"amount":"50"}`); err != nil || string(res.Structured) != `{"amount":50}` {

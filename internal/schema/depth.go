@@ -10,6 +10,12 @@ import (
 // DefaultMaxDepth is the limit on JSON nesting.
 const DefaultMaxDepth = 200
 
+// Once decoded, an item takes some fifty times the memory of the shortest JSON for one.
+const (
+	MaxListItems = 100_000 // of one list or object
+	MaxItems     = 500_000 // the keys and values of a whole text
+)
+
 // CheckDepth refuses JSON that nests deeper than limit, without decoding it.
 // It stops at a syntax error, which is the decoder's to report.
 func CheckDepth(data []byte, limit int) error { return CheckShape(data, limit, len(data)) }
@@ -30,6 +36,25 @@ func CheckShape(data []byte, maxDepth, maxItems int) error {
 		}
 	}
 	return fmt.Errorf("JSON is nested deeper than the limit of %d levels", maxDepth)
+}
+
+// CheckItems refuses JSON with more than [MaxItems] keys and values in all, without
+// decoding it. It stops at a syntax error, which is the decoder's to report.
+func CheckItems(data []byte) error {
+	if len(data) <= MaxItems {
+		return nil
+	}
+	decoder := newScanner(data)
+	for items := 0; items <= MaxItems; {
+		token, err := decoder.ReadToken()
+		if err != nil {
+			return nil //nolint:nilerr // the end of the data, or a syntax error
+		}
+		if kind := token.Kind(); kind != ']' && kind != '}' {
+			items++
+		}
+	}
+	return fmt.Errorf("the JSON has more than the limit of %d keys and values", MaxItems)
 }
 
 func newScanner(data []byte) *jsontext.Decoder {

@@ -33,7 +33,7 @@ type Event struct {
 
 // A Reader reads events from a stream.
 type Reader struct {
-	// MaxEventSize limits the bytes of one event. Zero means no limit.
+	// MaxEventSize limits the bytes of one event's lines of data, as they are sent. Zero means no limit.
 	MaxEventSize int
 
 	in      *bufio.Reader
@@ -41,6 +41,7 @@ type Reader struct {
 	line    []byte
 	long    bool // line has memory of its own
 	data    []byte
+	size    int  // of the lines that gave data
 	started bool // the first line, which may have a byte order mark, was read
 	afterCR bool // the last line ended with a CR, which an LF may follow
 }
@@ -55,6 +56,7 @@ func (r *Reader) Next() (Event, error) {
 	var event Event
 	hasFields := false
 	r.data = r.data[:0]
+	r.size = 0
 	for {
 		err := r.readLine()
 		atEOF := errors.Is(err, io.EOF)
@@ -85,6 +87,7 @@ func (r *Reader) readField(event *Event) bool {
 	value = bytes.TrimPrefix(value, []byte(" "))
 	switch string(bytes.TrimSpace(name)) {
 	case "data":
+		r.size += len(r.line) + 1
 		if r.long && len(r.data) == 0 {
 			r.data = value
 		} else {
@@ -143,7 +146,7 @@ func (r *Reader) readPiece() (bool, error) {
 	piece, _, ended := bytes.Cut(buffered, []byte("\n"))
 	piece, _, r.afterCR = bytes.Cut(piece, []byte("\r"))
 	ended = ended || r.afterCR
-	if r.MaxEventSize > 0 && len(r.data)+r.pieces.Len()+len(piece) > r.MaxEventSize {
+	if r.MaxEventSize > 0 && r.size+r.pieces.Len()+len(piece) > r.MaxEventSize {
 		return false, ErrTooLarge
 	}
 	r.pieces.Append(piece)

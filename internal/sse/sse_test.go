@@ -68,6 +68,14 @@ func TestTheLimitIsOnOneEvent(t *testing.T) {
 	}
 }
 
+func TestTinyLinesCountAsTheyAreSent(t *testing.T) {
+	r := NewReader(strings.NewReader(strings.Repeat("data: x\n", 200) + "\n"))
+	r.MaxEventSize = 1000
+	if _, err := r.Next(); !errors.Is(err, ErrTooLarge) {
+		t.Errorf("error = %v, want ErrTooLarge", err)
+	}
+}
+
 func TestABrokenStreamGivesItsErrorAndNoEvent(t *testing.T) {
 	broken := errors.New("connection reset")
 	e, err := NewReader(io.MultiReader(strings.NewReader("data: a\n"), iotest.ErrReader(broken))).Next()

@@ -4,27 +4,73 @@ import (
 	"path"
 	"strings"
 	"unicode"
-
-	"github.com/agext/levenshtein"
 )
 
-// Means reports whether a name in a server's entry could stand for one of that
-// server's tools. It is for names that restrict, so it errs toward yes: case and
-// separators do not count, the name may start with the server's or with "mcp__",
-// and * and ? are wildcards.
-func Means(name, server, tool string) bool {
-	name = withoutServer(name, server)
-	if strings.ContainsAny(name, "*?") {
-		return globMeans(name, server, tool)
+// A Tool is the name of a server's tool, ready to be compared with many a [Name].
+type Tool struct {
+	name      string
+	letters   string
+	qualified string // the letters of its server's name and its own
+	published string
+	runes     []rune // of letters
+}
+
+// NewTool returns the tool that its server calls name.
+func NewTool(server, name string) *Tool {
+	t := &Tool{name: name, letters: letters(name), qualified: letters(server + name)}
+	t.published = Numbered(Normalize(server+"__"+name), 1)
+	t.runes = []rune(t.letters)
+	return t
+}
+
+// A Name is what a person typed for a tool of one server.
+type Name struct {
+	server      string
+	text        string
+	letters     string
+	published   string
+	glob        bool
+	wholeServer bool
+	own         string // the letters that stand for the tool alone
+	runes       []rune // of own
+}
+
+// NewName returns typed as a name among the tools of server.
+func NewName(typed, server string) *Name {
+	text := withoutServer(typed, server)
+	n := &Name{server: server, text: text, letters: letters(text), glob: strings.ContainsAny(text, "*?")}
+	n.published = strings.TrimPrefix(Normalize(text), "mcp__")
+	n.wholeServer = Normalize(text) == Normalize("mcp__"+server)
+	if i := strings.LastIndex(typed, "__"); i >= 0 && strings.HasSuffix(letters(typed[:i]), letters(server)) {
+		typed = typed[i:]
 	}
-	switch letters(name) {
+	n.own = letters(withoutServer(typed, server))
+	n.runes = []rune(n.own)
+	return n
+}
+
+// Means is [Name.Means] for one comparison.
+func Means(name, server, tool string) bool { return NewName(name, server).Means(NewTool(server, tool)) }
+
+// Resembles is [Name.Resembles] for one comparison.
+func Resembles(name, server, tool string) bool {
+	return NewName(name, server).Resembles(NewTool(server, tool))
+}
+
+// Means reports whether n could stand for t. It is for names that restrict, so it
+// errs toward yes: case and separators do not count, the name may start with the
+// server's or with "mcp__", and * and ? are wildcards.
+func (n *Name) Means(t *Tool) bool {
+	if n.glob {
+		return globMeans(n.text, n.server, t.name)
+	}
+	switch n.letters {
 	case "":
-		return name == tool
-	case letters(tool), letters(server + tool), letters("mcp" + server + tool):
+		return n.text == t.name
+	case t.letters, t.qualified:
 		return true
 	}
-	published := Numbered(Normalize(server+"__"+tool), 1)
-	return strings.TrimPrefix(Normalize(name), "mcp__") == published || Normalize(name) == Normalize("mcp__"+server)
+	return strings.TrimPrefix(n.letters, "mcp") == t.qualified || n.published == t.published || n.wholeServer
 }
 
 func globMeans(glob, server, tool string) bool {
@@ -44,18 +90,29 @@ func globMeans(glob, server, tool string) bool {
 	return false
 }
 
-// Resembles reports whether name could be a slip of the keyboard for the tool's.
-func Resembles(name, server, tool string) bool {
-	if i := strings.LastIndex(name, "__"); i >= 0 && strings.HasSuffix(letters(name[:i]), letters(server)) {
-		name = name[i:]
-	}
-	typed := letters(withoutServer(name, server))
-	slips := min(len(typed)/4, 2)
-	actual := letters(tool)
-	if isTransposed(typed, actual) {
+// Resembles reports whether n could be a slip of the keyboard for t's name.
+func (n *Name) Resembles(t *Tool) bool {
+	if isTransposed(n.own, t.letters) {
 		return true
 	}
-	return slips > 0 && len(actual) <= len(typed)+slips && levenshtein.Distance(typed, actual, nil) <= slips
+	slips := min(len(n.own)/4, 2)
+	return slips > 0 && len(t.letters) <= len(n.own)+slips && isWithin(n.runes, t.runes, slips)
+}
+
+// isWithin reports whether the edit distance of a and b is at most slips. For two
+// slips that takes a few steps, where finding the distance takes len(a) × len(b).
+func isWithin(a, b []rune, slips int) bool {
+	for len(a) > 0 && len(b) > 0 && a[0] == b[0] {
+		a = a[1:]
+		b = b[1:]
+	}
+	switch {
+	case len(a) == 0 || len(b) == 0:
+		return len(a)+len(b) <= slips
+	case slips == 0:
+		return false
+	}
+	return isWithin(a[1:], b[1:], slips-1) || isWithin(a[1:], b, slips-1) || isWithin(a, b[1:], slips-1)
 }
 
 // isTransposed reports whether a is b with two neighbouring letters swapped. That

@@ -19,6 +19,9 @@ import (
 // nil unless the arguments do not fit the schema, or fit it only because the tool
 // would pass over their wrapper, and the mended ones do.
 func (t *Tool) Repair(arguments json.RawMessage) json.RawMessage {
+	if schema.CheckItems(arguments) != nil {
+		return nil
+	}
 	r := repairer{root: gjson.ParseBytes(t.Spec.InputSchema), steps: maxRepairSteps}
 	value, wrapped := r.unwrap(gjson.ParseBytes(arguments))
 	if _, invalid := t.Validate(arguments); invalid == nil && (!wrapped || !r.namesOnlyProperties(value)) {

@@ -72,6 +72,9 @@ func (t *Tool) Size() int {
 // Validate returns why arguments do not fit the tool's schema. If the schema
 // cannot be read, the check is left to the tool's server, and unchecked says why.
 func (t *Tool) Validate(arguments json.RawMessage) (unchecked, invalid error) {
+	if err := schema.CheckItems(arguments); err != nil {
+		return nil, err
+	}
 	v, err := t.validator()
 	if err != nil {
 		return err, nil

@@ -15,6 +15,8 @@ import (
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
+
+	"github.com/belay-go/belay/internal/schema"
 )
 
 // A Stream reads only a client's valid messages, a line each. It is not safe for
@@ -91,8 +93,11 @@ func (s *Stream) take(line []byte, tooLong bool) error {
 
 var errNoMessage = errors.New("the line is not a JSON-RPC 2.0 message")
 
-// check returns why the SDK would not take a line of JSON.
+// check returns why the SDK would not take a line of JSON, or must not be given it.
 func (s *Stream) check(line []byte) error {
+	if err := schema.CheckItems(line); err != nil {
+		return err
+	}
 	if line[0] == '[' {
 		return s.checkBatch(line)
 	}

@@ -98,6 +98,9 @@ func checkObject(arguments json.RawMessage) error {
 	if err := schema.CheckDepth(arguments, schema.DefaultMaxDepth); err != nil {
 		return err
 	}
+	if err := schema.CheckItems(arguments); err != nil {
+		return err
+	}
 	var object map[string]json.RawMessage
 	err := json.Unmarshal(arguments, &object)
 	if _, ok := errors.AsType[*json.SyntaxError](err); ok {

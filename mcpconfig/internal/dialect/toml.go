@@ -93,9 +93,21 @@ func runeAt(text []byte, line, column int) rune {
 // The decoder's time grows with the square of the number of keys.
 const maxTOMLKeys = 20000
 
+// The parser takes some 300 bytes for each item and each part of a key before any
+// can be counted, so the marks that start them are limited.
+const maxTOMLMarks = 500_000
+
 // scanTOML checks the limits, and returns the order of the servers.
 // It leaves syntax errors to the decoder.
 func scanTOML(text []byte, limit int) (map[string]int, error) {
+	marks := 0
+	for _, mark := range []string{",", ".", "[", "{"} {
+		marks += bytes.Count(text, []byte(mark))
+	}
+	if marks > maxTOMLMarks {
+		return nil, fmt.Errorf("it has more than the limit of %d commas, dots and opening brackets", maxTOMLMarks)
+	}
+
 	order := map[string]int{}
 	count := 0
 	var p unstable.Parser

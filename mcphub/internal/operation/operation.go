@@ -112,7 +112,11 @@ func (op *Operation) Run(ctx context.Context) (json.RawMessage, error) {
 			return nil, UnknownOutcome(fmt.Errorf("its reply is of the unknown type %q", kind))
 		}
 
-		*state = State{Requests: inputRequests(result["inputRequests"])}
+		requests, err := inputRequests(result["inputRequests"])
+		if err != nil {
+			return nil, UnknownOutcome(err)
+		}
+		*state = State{Requests: requests}
 		if opaque := result["requestState"]; opaque.Type == gjson.String {
 			state.RequestState = &opaque.Str
 		}

@@ -6,6 +6,7 @@ import (
 
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/mcphub/internal/elicit"
 	"github.com/belay-go/belay/tool"
 )
@@ -33,12 +34,16 @@ type inputRequest struct {
 	Params json.RawMessage `json:"params,omitempty"`
 }
 
-func inputRequests(object gjson.Result) map[string]inputRequest {
+func inputRequests(object gjson.Result) (map[string]inputRequest, error) {
+	data := []byte(object.Raw)
+	if err := schema.CheckShape(data, len(data), schema.MaxListItems); err != nil { // the session has checked the depth
+		return nil, err
+	}
 	requests := map[string]inputRequest{}
 	for key, value := range object.Map() {
 		requests[key] = inputRequest{Method: value.Get("method").Str, Params: json.RawMessage(value.Get("params").Raw)}
 	}
-	return requests
+	return requests, nil
 }
 
 // Resume returns the state that an answer continues, or a new one.

@@ -83,7 +83,10 @@ func (op *Operation) poll(ctx context.Context, wait time.Duration) (json.RawMess
 			cause := &tool.RPCError{Code: failure.Get("code").Int(), Message: cmp.Or(failure.Get("message").String(), failure.Str, message)}
 			return nil, fmt.Errorf("%w: %w", errTaskFailed, cause)
 		case status == "input_required":
-			op.State.Requests = inputRequests(task.Get("inputRequests"))
+			op.State.Requests, err = inputRequests(task.Get("inputRequests"))
+			if err != nil {
+				return nil, err
+			}
 			for _, key := range op.State.Delivered { // a poll can lag behind an answer
 				delete(op.State.Requests, key)
 			}

@@ -33,6 +33,7 @@ type Rules struct {
 	server  *Entry
 	ordinal int                 // the server's place among those with its prefix
 	tools   []string            // the server's, sorted
+	spelt   []*toolname.Tool    // the same, once a name is compared with them
 	meant   map[string][]string // the tools that each of the entry's names could mean, sorted
 
 	Warnings []string // about names that match no tool
@@ -75,7 +76,7 @@ func New(server *Entry, ordinal int, tools []string) *Rules {
 func (r *Rules) resolve(name, role string) {
 	tools := r.matching(name)
 	if len(tools) == 0 && !strings.ContainsAny(name, "*?") {
-		tools = r.filter(func(t string) bool { return toolname.Resembles(name, r.server.Name, t) })
+		tools = r.filter(toolname.NewName(name, r.server.Name).Resembles)
 		if len(tools) == 0 {
 			r.warnMissing(name, role)
 		} else {
@@ -93,13 +94,13 @@ func (r *Rules) warnMissing(name, role string) {
 // matching returns the tools that name is a spelling of. A published name has a
 // suffix if its server, or its tool, shares a normalized name with another.
 func (r *Rules) matching(name string) []string {
-	tools := r.filter(func(t string) bool { return toolname.Means(name, r.server.Name, t) })
+	tools := r.filter(toolname.NewName(name, r.server.Name).Means)
 	cut := strings.LastIndex(name, "_")
 	suffix, err := strconv.Atoi(name[cut+1:])
 	if cut < 0 || err != nil {
 		return tools
 	}
-	numbered := r.filter(func(t string) bool { return toolname.Means(name[:cut], r.server.Name, t) })
+	numbered := r.filter(toolname.NewName(name[:cut], r.server.Name).Means)
 	if len(numbered) > 1 || suffix == r.ordinal && suffix > 1 {
 		tools = slices.Concat(tools, numbered)
 		slices.Sort(tools)
@@ -107,10 +108,15 @@ func (r *Rules) matching(name string) []string {
 	return tools
 }
 
-func (r *Rules) filter(keep func(tool string) bool) []string {
+func (r *Rules) filter(keep func(*toolname.Tool) bool) []string {
+	if r.spelt == nil {
+		for _, name := range r.tools {
+			r.spelt = append(r.spelt, toolname.NewTool(r.server.Name, name))
+		}
+	}
 	var kept []string
-	for _, name := range r.tools {
-		if keep(name) {
+	for i, name := range r.tools {
+		if keep(r.spelt[i]) {
 			kept = append(kept, name)
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/mcphub/internal/clock"
 	"github.com/belay-go/belay/mcphub/internal/wire"
 	"github.com/belay-go/belay/tool"
@@ -84,6 +85,9 @@ func (s *Session) failedReply(ctx context.Context, ex *exchange, err error) erro
 	rpc, fromServer := err.(*tool.RPCError) //nolint:errorlint // a wrapped one is not surely this request's
 	if !fromServer {
 		return withKinds(s.cfg.Mask.Error(err), ErrUnanswered)
+	}
+	if err := schema.CheckShape(rpc.Data, s.cfg.MaxDepth, schema.MaxListItems); err != nil {
+		return withKinds(err, ErrUnanswered)
 	}
 	err = rpc.Masked(s.cfg.Mask)
 	serverDefined := -32099 <= rpc.Code && rpc.Code <= -32000

@@ -13,6 +13,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/tidwall/gjson"
 
+	"github.com/belay-go/belay/internal/schema"
 	"github.com/belay-go/belay/mcphub/internal/clock"
 	"github.com/belay-go/belay/mcphub/internal/paramheader"
 )
@@ -67,7 +68,7 @@ func (s *Session) List(ctx context.Context, method string, maxBytes int) ([]gjso
 	if !declared {
 		return nil, nil
 	}
-	list, err := s.pages(ctx, method, maxListItems, maxBytes)
+	list, err := s.pages(ctx, method, schema.MaxListItems, maxBytes)
 	if err != nil {
 		return nil, err
 	}

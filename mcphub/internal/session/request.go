@@ -130,16 +130,12 @@ func (s *Session) Do(ctx context.Context, req *Request) (json.RawMessage, error)
 	return reply.Result, nil
 }
 
-// maxListItems limits a list or object that is taken apart, since an item takes
-// some fifty times the memory of the shortest JSON for one.
-const maxListItems = 100_000
-
 func (s *Session) checkShape(method string, result json.RawMessage) error {
 	switch method {
 	case CallTool, GetTask, TaskResult, ReadResource: // their content is read in place
 		return schema.CheckDepth(result, s.cfg.MaxDepth)
 	}
-	return schema.CheckShape(result, s.cfg.MaxDepth, maxListItems)
+	return schema.CheckShape(result, s.cfg.MaxDepth, schema.MaxListItems)
 }
 
 func newExchange(ctx context.Context, req *Request) (ex *exchange, stop func()) {
