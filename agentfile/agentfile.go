@@ -3,7 +3,8 @@
 // rules of whoever runs it, but never loosen them or name an endpoint or a key.
 //
 // A file may have 1 MiB. Its front matter may have 64 KiB, or 256 KiB with its
-// aliases written out, and 200 levels of nesting.
+// aliases written out, and 200 levels of nesting. Its rules may have 64 KiB, where
+// each counts once for every alternative of its braces.
 package agentfile
 
 import (

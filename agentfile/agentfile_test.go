@@ -195,3 +195,17 @@ func TestASubagentHasTheLimitsOfItsFile(t *testing.T) {
 		t.Errorf("its limits are %d turns and $%g", sub.MaxTurns, sub.MaxCost)
 	}
 }
+
+func TestBracesCountTowardTheLimitOnRules(t *testing.T) {
+	const rule = "  - tool(path:{a,b,c,d}/{e,f,g,h}/*)\n" // 16 alternatives of 32 bytes
+	for count, refused := range map[int]bool{128: false, 129: true} {
+		path := filepath.Join(t.TempDir(), "a.md")
+		if err := os.WriteFile(path, []byte("---\npermissions:\n  deny:\n"+strings.Repeat(rule, count)+"---\n"), 0o600); err != nil {
+			t.Fatal(err)
+		}
+		_, err := agentfile.Load(path)
+		if refused != (err != nil) || refused && !strings.Contains(err.Error(), "limit of 64 KiB of rules") {
+			t.Errorf("%d rules: got %v", count, err)
+		}
+	}
+}

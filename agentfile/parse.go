@@ -8,6 +8,7 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/belay-go/belay/internal/braces"
 	"github.com/belay-go/belay/internal/frontmatter"
 	"github.com/belay-go/belay/policy"
 )
@@ -176,6 +177,8 @@ func (p *parser) permissions(field frontmatter.Field) error {
 	if err != nil {
 		return err
 	}
+	const maxRuleBytes = 64 << 10
+	size := 0
 	for _, list := range lists {
 		decision := policy.Decision(strings.ToLower(list.Key))
 		if decision != policy.Allow && decision != policy.Ask && decision != policy.Deny {
@@ -183,7 +186,10 @@ func (p *parser) permissions(field frontmatter.Field) error {
 		}
 		for _, item := range items(list.Value) {
 			rule, err := policy.Parse(decision, ruleText(item), policy.FromProject)
+			size += braces.ExpandedSize(rule.String())
 			switch {
+			case size > maxRuleBytes:
+				return p.doc.Errorf(item.Line, "the file has more than the limit of 64 KiB of rules, where each counts once for every alternative of its braces")
 			case err != nil && list.Value.Style == yaml.FlowStyle:
 				return p.doc.Errorf(item.Line, "%w; between [ and ], put each rule in quotes", err)
 			case err != nil:

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"os"
 	"slices"
-	"strings"
 
+	"github.com/belay-go/belay/internal/braces"
 	"github.com/belay-go/belay/mcpconfig/internal/jsonfile"
 	"github.com/belay-go/belay/mcphub"
 	"github.com/belay-go/belay/policy"
@@ -16,7 +16,7 @@ import (
 // Each rule is tried on every call, so a file may have only so many.
 const (
 	maxRules     = 10_000
-	maxRuleBytes = 1 << 20 // of them all, by expandedSize
+	maxRuleBytes = 1 << 20 // of them all, by braces.ExpandedSize
 )
 
 // A Rule is one of a file's "permissions".
@@ -80,7 +80,7 @@ func (r *reader) readPermissions(top *jsonfile.Object) {
 			if err != nil {
 				o.Fail(item.Errorf("%w", err))
 			}
-			size += expandedSize(rule.String())
+			size += braces.ExpandedSize(rule.String())
 			if size > maxRuleBytes {
 				o.Fail(item.Errorf("the file has more than the limit of 1 MiB of rules, where each counts once for every alternative of its braces; remove some"))
 			}
@@ -88,17 +88,6 @@ func (r *reader) readPermissions(top *jsonfile.Object) {
 		}
 	}
 	refuseUnknownKeys(o)
-}
-
-// expandedSize bounds the length of a rule's patterns once their braces are written out.
-func expandedSize(rule string) int {
-	const maxAlternatives = 64 // of one pattern; policy refuses more
-	alternatives := 1
-	for _, rest := range strings.Split(rule, "{")[1:] {
-		choices, _, _ := strings.Cut(rest, "}")
-		alternatives = min(alternatives*(strings.Count(choices, ",")+1), maxAlternatives)
-	}
-	return alternatives * len(rule)
 }
 
 func parseRule(decision policy.Decision, v jsonfile.Value, source policy.Source) (policy.Rule, error) {

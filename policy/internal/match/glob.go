@@ -7,6 +7,8 @@ import (
 	"strings"
 	"sync"
 	"unicode/utf8"
+
+	"github.com/belay-go/belay/internal/braces"
 )
 
 // A dialect gives the regular expressions for one character of "*" and of "**".
@@ -120,10 +122,7 @@ func class(set string) string {
 	return `[` + regexp.QuoteMeta(set) + `]`
 }
 
-const (
-	maxAlternatives  = 64
-	maxExpandedBytes = 16 << 10
-)
+const maxExpandedBytes = 16 << 10
 
 // expandBraces turns "*.{pem,key}" into "*.pem" and "*.key".
 func expandBraces(pattern string) ([]string, error) {
@@ -141,7 +140,7 @@ func expandBraces(pattern string) ([]string, error) {
 				next = append(next, start+before+choice)
 				size += len(start) + len(before) + len(choice)
 			}
-			if len(next) > maxAlternatives {
+			if len(next) > braces.MaxAlternatives {
 				return nil, errors.New("its braces give more than 64 alternatives")
 			}
 			if size > maxExpandedBytes {
