@@ -2,8 +2,11 @@ package host
 
 import (
 	"context"
+	"crypto/tls"
+	"errors"
 	"net"
 	"net/http"
+	"net/http/httptrace"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -22,6 +25,8 @@ var SharedTransports = sync.OnceValue(newTransports)
 
 func newTransports() Transports {
 	t := Transports{HTTP1: newTransport(), General: newTransport()}
+	// A host that has only HTTP/2 can then say so in the handshake.
+	t.HTTP1.TLSClientConfig = &tls.Config{NextProtos: []string{"http/1.1"}}
 	t.General.Protocols.SetHTTP2(true)
 	t.General.HTTP2 = &http.HTTP2Config{SendPingTimeout: time.Minute}
 	return t
@@ -33,7 +38,7 @@ func newTransport() *http.Transport {
 	return &http.Transport{
 		Protocols:           &protocols,
 		Proxy:               http.ProxyFromEnvironment,
-		DialContext:         (&net.Dialer{Timeout: 30 * time.Second}).DialContext,
+		DialContext:         dial,
 		TLSHandshakeTimeout: 30 * time.Second,
 		MaxIdleConnsPerHost: 2048, // many runs share a host, and the default keeps two
 		IdleConnTimeout:     90 * time.Second,
@@ -63,7 +68,7 @@ func newClients(given *http.Client) *clients {
 
 func clientsOver(t Transports) *clients {
 	c := newClients(&http.Client{Transport: t.General})
-	c.http1 = sameOrigin(http.Client{Transport: t.HTTP1})
+	c.http1 = sameOrigin(http.Client{Transport: &http1First{Transports: t}})
 	return c
 }
 
@@ -78,6 +83,43 @@ func (c *clients) acquire(ctx context.Context, scheme string) (_ context.Context
 	}
 	ctx, release = c.first.await(ctx)
 	return ctx, c.general, release
+}
+
+// http1First sends requests over HTTP/1.1, unless the host may have only HTTP/2.
+// Such a host refuses the handshake, hangs up or answers in frames, so any failure
+// before the first response counts. A wrong guess costs only some copying.
+type http1First struct {
+	Transports
+	answered  atomic.Bool
+	abandoned atomic.Bool
+}
+
+func (t *http1First) RoundTrip(req *http.Request) (*http.Response, error) {
+	if t.abandoned.Load() {
+		return t.General.RoundTrip(req)
+	}
+	var connected atomic.Bool
+	trace := &httptrace.ClientTrace{GotConn: func(httptrace.GotConnInfo) { connected.Store(true) }}
+	res, err := t.HTTP1.RoundTrip(req.WithContext(httptrace.WithClientTrace(req.Context(), trace)))
+	if err == nil {
+		t.answered.Store(true)
+		return res, nil
+	}
+	if t.answered.Load() || req.Context().Err() != nil {
+		return nil, err
+	}
+	t.abandoned.Store(true)
+	// Once it has left, the request may be billed, so the caller decides about sending it again.
+	if connected.Load() || !isAlert(err) {
+		return nil, err
+	}
+	return t.General.RoundTrip(req) // its body is unread, and closing it did nothing
+}
+
+// isAlert reports whether err is the peer's TLS alert, which crypto/tls gives no type of its own.
+func isAlert(err error) bool {
+	op, ok := errors.AsType[*net.OpError](err)
+	return ok && op.Op == "remote error"
 }
 
 // sameOrigin returns a client that refuses a redirect to another origin.
