@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -18,6 +19,7 @@ import (
 	"github.com/belay-go/belay/internal/cli/term"
 	"github.com/belay-go/belay/internal/cli/term/view"
 	"github.com/belay-go/belay/internal/workspace"
+	"github.com/belay-go/belay/mcpconfig"
 	"github.com/belay-go/belay/oauth"
 	"github.com/belay-go/belay/secret"
 )
@@ -100,15 +102,43 @@ func runList(ctx context.Context, f *cmdutil.Factory, asJSON bool) error {
 	return nil
 }
 
-// decide records d, without any credential that the user's config has.
-func decide(ctx context.Context, f *cmdutil.Factory, store agent.Store, d agent.Decision) error {
+// decide records d, without any credential that the user's config or the session's own has.
+func decide(ctx context.Context, f *cmdutil.Factory, store agent.Store, session string, d agent.Decision) error {
 	if d.Text != "" || d.Arguments != nil {
-		if cfg, err := workspace.Load(workspace.Sources{}); err == nil { // a broken config must not keep a person from saying no
-			f.Secrets.Merge(cfg.Secrets)
-			f.Authorizer(cfg, oauth.Config{})
+		declareSecrets(f, workspace.Settings{})
+		if settings, ok := settingsOf(ctx, f, store, session); ok {
+			declareSecrets(f, settings)
 		}
 	}
 	return gateway.Decide(secret.NewContext(ctx, f.Secrets), store, d)
+}
+
+// declareSecrets has no error, since a broken config must not keep a person from saying no.
+func declareSecrets(f *cmdutil.Factory, settings workspace.Settings) {
+	if baseURL, err := mcpconfig.Expand(settings.BaseURL); err == nil && baseURL != "" {
+		f.Secrets.AddURL(baseURL)
+	}
+	if cfg, err := workspace.Load(settings.Sources); err == nil {
+		f.Secrets.Merge(cfg.Secrets)
+		f.Authorizer(cfg, oauth.Config{})
+	}
+}
+
+// settingsOf returns what can be read of the settings that a run was started with.
+func settingsOf(ctx context.Context, f *cmdutil.Factory, store agent.Store, id string) (workspace.Settings, bool) {
+	session, err := agent.Load(ctx, store, id)
+	if err != nil {
+		return workspace.Settings{}, false
+	}
+	stored, err := workspace.SettingsOf(session)
+	if err != nil || stored == nil {
+		return workspace.Settings{}, false
+	}
+	settings, err := stored.Unseal(ctx, f.Secrets)
+	if err != nil {
+		settings.Servers = nil // they are withheld, but the config files can still be read
+	}
+	return settings, true
 }
 
 func runDecide(ctx context.Context, f *cmdutil.Factory, d agent.Decision) error {
@@ -116,7 +146,8 @@ func runDecide(ctx context.Context, f *cmdutil.Factory, d agent.Decision) error 
 	if err != nil {
 		return err
 	}
-	err = decide(ctx, f, store, d)
+	session := d.ID[:max(strings.LastIndex(d.ID, ":"), 0)]
+	err = decide(ctx, f, store, session, d)
 	if errors.Is(err, agent.ErrNotFound) {
 		return fmt.Errorf(`nothing waits under the id %q; "belay approvals" lists what does`, d.ID)
 	}
@@ -182,7 +213,7 @@ func ask(ctx context.Context, f *cmdutil.Factory, v *view.View, store agent.Stor
 		return err
 	}
 	d.By = by
-	if err := decide(ctx, f, store, d); err != nil {
+	if err := decide(ctx, f, store, item.Session, d); err != nil {
 		f.Print.Errorf("%v", err) // the client may have been first
 		return nil
 	}
