@@ -157,6 +157,12 @@ func TestACallThatHoldsACredentialIsRefused(t *testing.T) {
 	wantNoToken(t, a, res.Session)
 }
 
+func TestACredentialAsAToolsNameIsMasked(t *testing.T) {
+	a := mustNew(t, agent.Config{Model: at.NewModel(at.Call(token, "{}"), at.Say("ok")), Secrets: newKeyedSet(nil).masker})
+	res := mustRun(t, a, agent.Prompt("go"), agent.StatusDone)
+	wantNoToken(t, a, res.Session)
+}
+
 func TestACredentialInThePromptIsMasked(t *testing.T) {
 	a := mustNew(t, agent.Config{Model: at.NewModel(at.Say("ok")), Secrets: newKeyedSet(nil).masker})
 	in := agent.Input{Prompt: "why does " + token + " fail?", Files: []tool.File{{MediaType: "text/plain", Data: []byte(token)}}}

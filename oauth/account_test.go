@@ -350,4 +350,10 @@ func TestTokensThatWereReceivedOrReadAreMasked(t *testing.T) {
 			t.Errorf("masked: %s", masked)
 		}
 	}
+
+	var run secret.Masker
+	run.Include(reader)
+	if held := run.Partial("it is canary-a1"); held != len("canary-a1") {
+		t.Errorf("a stream would hold back %d bytes of a token's start", held)
+	}
 }

@@ -18,6 +18,9 @@ func (a *Authorizer) Mask(text string) string {
 	return a.secrets.Mask(text)
 }
 
+// Partial is [secret.Masker.Partial] for the tokens that Mask has met.
+func (a *Authorizer) Partial(text string) int { return a.secrets.Partial(text) }
+
 // maskError removes the server's configured credentials, and all tokens, from err.
 func (a *Authorizer) maskError(server *mcphub.Server, err error) error {
 	if err == nil {

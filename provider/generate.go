@@ -53,12 +53,13 @@ func (m *model) Generate(ctx context.Context, req *llm.Request) (*llm.Response, 
 	}
 	p.Encode()
 
+	// A run masks a whole turn itself, but its pieces go straight to the user. Its masker has the model's credentials too.
 	secrets := m.secretsOf(req)
 	g := &generation{
 		model:   m,
 		prompt:  p,
 		secrets: secrets,
-		deltas:  deltaWriter{secrets: secrets, onDelta: req.OnDelta},
+		deltas:  deltaWriter{secrets: cmp.Or(secret.FromContext(ctx), secrets), onDelta: req.OnDelta},
 		cost:    llm.Cost{Known: true},
 	}
 	reply, err := g.run(ctx)

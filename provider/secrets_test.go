@@ -98,6 +98,20 @@ func TestTheRunLearnsTheCredentialsAndItsOwnAreMaskedInErrors(t *testing.T) {
 	lacks(t, err.Error()+run.Mask(hostedLeak), "canary")
 }
 
+func TestTheRunsCredentialsStreamMasked(t *testing.T) {
+	var run secret.Masker
+	run.Add(secret.New("canary-of-a-server"))
+	forEach(t, func(t *testing.T, a api) {
+		f := a.fake(t, a.reply(turn{text: strings.Split("see canary-of-a-server, "+testKey+" and a can", "")}))
+		req, joined, _ := watch()
+		req.Messages = hello().Messages
+		if _, err := f.Generate(secret.NewContext(t.Context(), &run), req); err != nil {
+			t.Fatal(err)
+		}
+		equal(t, "streamed text", joined[llm.DeltaText], "see [redacted], [redacted] and a can")
+	})
+}
+
 func TestArgumentsAreNeverChanged(t *testing.T) {
 	forEach(t, func(t *testing.T, a api) {
 		arguments := toJSON(obj{"a": testKey})

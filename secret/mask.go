@@ -210,12 +210,13 @@ func (m *Masker) replace(text string, suspects bool) string {
 }
 
 // Partial returns how many of text's last bytes could be the start of a
-// credential. Whoever masks a stream holds those back until more has come.
+// credential. Whoever masks a stream holds those back until more has come. It
+// asks each included [Holder] that has this method too.
 func (m *Masker) Partial(text string) int {
 	patterns, holders := m.snapshot()
 	longest := 0
 	for _, h := range holders {
-		if other, ok := h.(*Masker); ok {
+		if other, ok := h.(interface{ Partial(string) int }); ok {
 			longest = max(longest, other.Partial(text))
 		}
 	}

@@ -27,6 +27,10 @@ func (g *Gate) Admit(call llm.Call, tools *toolset.Set) Admitted {
 // Admit is [Gate.Admit] for a caller that has yet to choose the call's session.
 func Admit(masker *secret.Masker, call llm.Call, tools *toolset.Set) Admitted {
 	a := Admitted{Call: call, Tool: tools.Resolve(call.Name)}
+	if a.Tool == nil {
+		a.Call.Name = masker.Mask(call.Name)
+		a.Changed = a.Call.Name != call.Name
+	}
 	if len(call.Arguments) == 0 {
 		call.Arguments = []byte("{}")
 	}
@@ -40,7 +44,7 @@ func Admit(masker *secret.Masker, call llm.Call, tools *toolset.Set) Admitted {
 
 	a.Call.Arguments = masker.JSON(arguments)
 	a.Masked = !bytes.Equal(a.Call.Arguments, arguments)
-	a.Changed = a.Masked
+	a.Changed = a.Changed || a.Masked
 	if a.Tool != nil && !a.Masked && !call.Malformed {
 		a.Repaired = a.Tool.Repair(arguments)
 	}
