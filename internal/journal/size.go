@@ -15,6 +15,10 @@ const (
 	CautiousDensity = 3
 )
 
+// A model whose window has fewer tokens than SmallWindow is taken to be easily
+// led astray, and is told no more than its task needs.
+const SmallWindow = 32_768
+
 // Size tracks how much of the window a thread fills: the tokens that were last
 // reported, and the bytes added since.
 type Size struct {

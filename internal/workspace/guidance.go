@@ -11,6 +11,7 @@ import (
 
 	"github.com/belay-go/belay/agent"
 	"github.com/belay-go/belay/agentfile"
+	"github.com/belay-go/belay/internal/journal"
 	"github.com/belay-go/belay/internal/stored"
 	"github.com/belay-go/belay/internal/workspace/repo"
 	"github.com/belay-go/belay/internal/workspace/trust"
@@ -106,14 +107,14 @@ func (c *Config) addGuidance(cfg *agent.Config, now time.Time) (warnings []strin
 	if err != nil {
 		return nil, err
 	}
-	// With a full stop after the path, small models take its last part for a file's name.
-	folder := strings.TrimSuffix(dir, string(filepath.Separator)) + string(filepath.Separator)
-	place := fmt.Sprintf("Working folder: %s\nToday: %s", folder, now.Format("Monday, 2006-01-02"))
-	cfg.Middleware = append(cfg.Middleware,
-		agent.Middleware{Instructions: c.Secrets.Mask(instructions)},
-		skills.New(found...),
-		agent.Middleware{Instructions: place},
-	)
+	cfg.Middleware = append(cfg.Middleware, agent.Middleware{Instructions: c.Secrets.Mask(instructions)}, skills.New(found...))
+
+	// A small model that is told the folder makes up paths. And any system
+	// message takes the place of the one in its chat template.
+	if cfg.Model.Info().Window >= journal.SmallWindow {
+		place := fmt.Sprintf("The working folder is %s. Today is %s.", dir, now.Format("Monday, 2006-01-02"))
+		cfg.Middleware = append(cfg.Middleware, agent.Middleware{Instructions: place})
+	}
 	return slices.Concat(warnings, instructionWarnings, skillWarnings), nil
 }
 

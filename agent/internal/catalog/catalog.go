@@ -220,16 +220,13 @@ func (c *Catalog) addDefinitions(searching bool, driver toolset.Driver) {
 	c.Size += len(declarations)
 }
 
-// smallWindow is the most tokens of a model that is taken to be easily distracted.
-const smallWindow = 32_768
-
 // DefinitionsFor returns the definitions that the thread's next request has.
 //
 // Small models take the read tool for one that reads files, so they are shown it
 // only once something has been cut. Others always are, since a change to the tools
 // voids their prompt cache.
 func (c *Catalog) DefinitionsFor(t *journal.Thread, window int) []llm.Tool {
-	if t.Cut || window > smallWindow {
+	if t.Cut || window >= journal.SmallWindow {
 		return c.Definitions
 	}
 	return slices.DeleteFunc(slices.Clone(c.Definitions), func(d llm.Tool) bool { return d.Name == c.readTool })
